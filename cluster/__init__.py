@@ -1,0 +1,1 @@
+"""Starting or joining Ray, and running functions on it."""

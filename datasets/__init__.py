@@ -1,0 +1,1 @@
+"""Stroke sources, the pictures rendered from them, shards and the loader."""

@@ -1,0 +1,1 @@
+"""Paths, atomic writes, downloads, pictures and messages to the user."""

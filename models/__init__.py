@@ -1,0 +1,1 @@
+"""Networks, their windows and their weights."""

@@ -1,0 +1,1 @@
+"""The `Drawing` type, its geometry, its rasteriser and its file formats."""
