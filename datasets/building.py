@@ -33,7 +33,7 @@ class ShardJob:
 
 def samples_per_set(count: int) -> dict[str, int]:
     """How many samples go into training, into validation, and into the test set of each resolution."""
-    return {"train": count, "val": min(max(count // 50, 8), 2000), "test": min(max(count // 400, 4), 500)}
+    return {"train": count, "val": min(max(count // 50, 8), 2000), "test": min(max(count // 1000, 4), 100)}
 
 
 def drawings_wanted(count: int) -> dict[str, int]:

@@ -1,0 +1,55 @@
+"""How far a drawing is from the true strokes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+from scipy.spatial import KDTree
+
+from sketchpipe.strokes.geometry import pack, resample
+from sketchpipe.strokes.raster import rasterise
+
+INKED = 0.25  # the benchmark counts grey below 0.75 as ink
+SAMPLE_SPACING = 0.05  # px: fine enough that the nearest sample stands for the nearest point
+QUERY_STRIDE = 10
+SAME_LINE = 2.0  # px
+
+
+def chamfer(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> float:
+    """Both redrawn 1 px wide: the mean of the two mean distances between ink pixels, over the long edge."""
+    ours, theirs = (rasterise([np.insert(run[:, :2], 2, 1, axis=1) for run in runs], size) > INKED for runs in (result, truth))
+    if not (ours.any() and theirs.any()):
+        return 1.0
+    there, back = distance_transform_edt(~theirs)[ours].mean(), distance_transform_edt(~ours)[theirs].mean()
+    return float((there + back) / 2 / max(size))
+
+
+def centre_line_scores(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> dict[str, float]:
+    """The mean distance between the centre lines, the F-score at 1 px, and how well strokes correspond one to one."""
+    if not result:
+        return {"centre_line_px": float(max(size)), "f_1px": 0.0, "stroke_match": 0.0}
+    ours, theirs = _samples(result), _samples(truth)
+    (stray, our_purity), (missed, their_purity) = _towards(ours, theirs), _towards(theirs, ours)
+    return {
+        "centre_line_px": float(stray.mean() + missed.mean()) / 2,
+        "f_1px": _harmonic_mean(float(np.mean(stray <= 1)), float(np.mean(missed <= 1))),
+        "stroke_match": _harmonic_mean(our_purity, their_purity),
+    }
+
+
+def _samples(runs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    points, starts = pack([resample(run[:, :2], SAMPLE_SPACING) for run in runs])
+    return points, np.repeat(np.arange(len(runs)), np.diff(starts))
+
+
+def _towards(own: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, float]:
+    """Distances to the other drawing, and the share of points on the other stroke that best covers their own."""
+    points, strokes = own[0][::QUERY_STRIDE], own[1][::QUERY_STRIDE]
+    distances, nearest = KDTree(other[0], balanced_tree=False).query(points)
+    shared = np.zeros((own[1][-1] + 1, other[1][-1] + 1))
+    np.add.at(shared, (strokes, other[1][nearest]), distances <= SAME_LINE)
+    return distances, float(shared.max(1).sum() / len(points))
+
+
+def _harmonic_mean(first: float, second: float) -> float:
+    return 2 * first * second / (first + second) if first and second else 0.0

@@ -1,0 +1,105 @@
+"""Reading a picture as a viewer shows it: upright, 8 bits deep, and laid on a page."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from sketchpipe.files.errors import UserError
+
+MOST_PIXELS = 150_000_000  # an A3 page at 600 DPI has 70 million
+FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")  # not EPS, which would run Ghostscript
+LEAST_DPI = 10  # files with no resolution often claim 0 or 1
+LIGHT_INK = 200
+
+PictureLike = str | Path | np.ndarray | Image.Image
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: np.ndarray  # uint8: (height, width) or (height, width, 3)
+    dpi: tuple[float, float] | None = None
+    file: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.file or "The picture")
+
+
+def read_picture(source: PictureLike) -> Picture:
+    if isinstance(source, np.ndarray):
+        return _from_image(Image.fromarray(_array_as_bytes(source)), None)
+    if isinstance(source, Image.Image):
+        return _from_image(source, None)
+    file = Path(source)
+    if not file.is_file():
+        raise UserError(f"{file} is a folder. Name the pictures in it." if file.is_dir() else f"{file} does not exist.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit follows
+            with Image.open(file, formats=FORMATS) as image:
+                return _from_image(image, file)
+    except Image.DecompressionBombError:
+        raise _too_large(file) from None
+    except UnidentifiedImageError:
+        raise UserError(f"{file} is not a picture. Give a PNG, JPEG, WebP, TIFF or BMP file.") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise UserError(f"{file} cannot be read ({error}). Save or copy it again.") from error
+
+
+def _too_large(file: Path | None) -> UserError:
+    return UserError(f"{file or 'The picture'} has over {MOST_PIXELS // 10**6} million pixels. Scale it down or split it.")
+
+
+def _from_image(image: Image.Image, file: Path | None) -> Picture:
+    if image.width * image.height > MOST_PIXELS:
+        raise _too_large(file)
+    if not image.width * image.height:
+        raise UserError("The picture has no pixels.")
+    dpi, orientation = _stated_dpi(image), image.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation != 1:
+        image.load()  # Pillow turns a TIFF as it loads, and then drops the tag
+        image = ImageOps.exif_transpose(image)
+        dpi = dpi[::-1] if dpi and orientation in (5, 6, 7, 8) else dpi
+    if image.mode.startswith(("I", "F")):  # `convert` would clip these, not scale them
+        return Picture(_array_as_bytes(np.asarray(image)), dpi, file)
+    if image.has_transparency_data:
+        image = _on_page(image.convert("RGBA"))
+    mode = "L" if image.mode in ("1", "L") else "RGB"
+    return Picture(np.asarray(image if image.mode == mode else image.convert(mode)), dpi, file)
+
+
+def _stated_dpi(image: Image.Image) -> tuple[float, float] | None:
+    # For a JPEG whose EXIF gives no resolution, Pillow makes up 72.
+    if image.format in ("JPEG", "MPO") and not (image.info.get("jfif_unit") or ExifTags.Base.XResolution in image.getexif()):
+        return None
+    across, down = map(float, image.info.get("dpi", (0, 0)))
+    return (across, down) if across >= LEAST_DPI and down >= LEAST_DPI else None
+
+
+def _on_page(image: Image.Image) -> Image.Image:
+    """Lay a transparent picture on white, or on black if all that it holds is nearly white."""
+    page = Image.new("RGB", image.size, "white")
+    page.paste(image, mask=image)
+    if np.asarray(page).min() > LIGHT_INK and np.asarray(image.getchannel("A")).mean() < 128:
+        page.paste("black", (0, 0, *image.size))
+        page.paste(image, mask=image)
+    return page
+
+
+def _array_as_bytes(array: np.ndarray) -> np.ndarray:
+    """Values run up to 1 (floats and booleans), 255 or 65,535."""
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if not (array.size and array.dtype.kind in "buif" and (array.ndim == 2 or array.shape[2:] in ((2,), (3,), (4,)))):
+        raise UserError(f"A picture is numbers shaped (height, width) or (height, width, channels), not {array.shape}.")
+    if array.dtype == np.uint8:
+        return array
+    top = float(array.max())
+    if not np.isfinite(top):
+        raise UserError("The picture holds values that are not finite.")
+    white = 1 if top <= 1.5 else 255 if top <= 255 else max(top, 65535)
+    scaled = np.multiply(array, 255 / white, dtype=np.float32)
+    return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)

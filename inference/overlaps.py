@@ -1,0 +1,56 @@
+"""Nothing is drawn twice: where two runs coincide, the longer one keeps the line."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sketchpipe.strokes.compiled import kernel
+from sketchpipe.strokes.geometry import is_closed, norm, pack, project
+
+NEIGHBOURS = 6
+LONGEST_SHARED = 14  # points: a shorter overlap in mid-run is a shallow crossing or a touch, and stays
+OWN_TAIL = 4  # points of its own run, just behind, that a point cannot overlap
+
+
+def remove_overlaps(runs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    runs = sorted(runs, key=len, reverse=True)
+    points, starts = pack(runs)
+    _, near = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False).query(points[:, :2], min(NEIGHBOURS, len(points)))
+    doubled = _doubled(points, np.repeat(np.arange(len(runs)), np.diff(starts)), near)
+    parts = []
+    for run, start, count in zip(runs, starts, np.add.reduceat(doubled, starts[:-1])):
+        parts += [run] if count < 3 else _single_parts(run, doubled[start : start + len(run)])
+    return parts
+
+
+def _single_parts(run: np.ndarray, doubled: np.ndarray) -> list[np.ndarray]:
+    """Each part keeps one shared point, so that it still touches the line it ran into."""
+    parts, start = [], 0
+    for first, end in np.flatnonzero(np.diff(doubled, prepend=False, append=False)).reshape(-1, 2):
+        at_tip = (first == 0 or end == len(run)) and not is_closed(run)
+        if end - first > (2 if at_tip else LONGEST_SHARED) or end - first == len(run):
+            parts.append(run[start : first + 1])
+            start = end - 1
+    return [part for part in [*parts, run[start:]] if len(part) > 1]
+
+
+@kernel
+def _doubled(points: np.ndarray, owner: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """Whether each point lies on an earlier segment that goes the same way."""
+    doubled = np.zeros(len(points), np.bool_)
+    for point in range(len(points)):
+        beside = point - 1 if point and owner[point - 1] == owner[point] else point + 1
+        ux, uy = points[point, 0] - points[beside, 0], points[point, 1] - points[beside, 1]
+        for neighbour in near[point]:
+            if neighbour >= point or (owner[neighbour] == owner[point] and point - neighbour <= OWN_TAIL):
+                continue
+            for i in range(max(neighbour - 1, 0), neighbour + 1):
+                if owner[i] != owner[i + 1]:
+                    continue
+                ax, ay, bx, by = points[i, 0], points[i, 1], points[i + 1, 0], points[i + 1, 1]
+                _, dx, dy = project(points[point, 0], points[point, 1], ax, ay, bx, by)
+                parallel = abs(ux * (bx - ax) + uy * (by - ay)) > 0.94 * norm(ux, uy) * norm(bx - ax, by - ay)
+                if parallel and norm(dx, dy) < 0.45 + 0.1 * points[i, 2]:
+                    doubled[point] = True
+    return doubled

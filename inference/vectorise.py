@@ -1,0 +1,41 @@
+"""A picture in, a finished drawing out, with any tracer."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sketchpipe.files.pictures import Picture
+from sketchpipe.inference.colours import colour_strokes
+from sketchpipe.inference.finishing import finish
+from sketchpipe.inference.ink import find_ink
+from sketchpipe.inference.ordering import short_tour
+from sketchpipe.strokes.drawing import MM_PER_INCH, Drawing
+from sketchpipe.strokes.geometry import pack
+from sketchpipe.strokes.stroke import Colour, Stroke
+
+Tracer = Callable[[np.ndarray], list[np.ndarray]]  # 8-bit ink to runs
+
+
+def vectorise(picture: Picture, tracer: Tracer, detail: float = 1.0, finishing: bool = True) -> Drawing:
+    ink = find_ink(picture.pixels)
+    runs = tracer(ink.amount)
+    if finishing:
+        strokes = _in_plotting_order(colour_strokes(finish(runs, ink.amount, detail), ink.colours))
+    else:
+        strokes = [Stroke(run) for run in pack(runs).runs()]
+    height, width = ink.amount.shape
+    dpi = picture.dpi
+    size_mm = (width / dpi[0] * MM_PER_INCH, height / dpi[1] * MM_PER_INCH) if dpi else None
+    return Drawing(tuple(strokes), (width, height), size_mm, picture.file.resolve() if picture.file else None)
+
+
+def _in_plotting_order(strokes: list[Stroke]) -> list[Stroke]:
+    """One ink after another, as each needs a change of pen."""
+    inks: dict[Colour, list[Stroke]] = {}
+    for stroke in strokes:
+        inks.setdefault(stroke.colour, []).append(stroke)
+    return [
+        layer[index].reversed() if backwards else layer[index]
+        for layer in inks.values()
+        for index, backwards in short_tour([stroke.run for stroke in layer])
+    ]

@@ -1,0 +1,7 @@
+"""Where the bare commands leave their work, so that each finds what the last one wrote."""
+
+from pathlib import Path
+
+DATA = Path("data")
+DEFAULT_DATA = DATA / "clean"
+RUNS = Path("runs")

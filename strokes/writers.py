@@ -1,0 +1,125 @@
+"""A drawing's bytes in each output format."""
+
+import io
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageDraw, PngImagePlugin
+
+from sketchpipe.files.errors import UserError
+from sketchpipe.strokes.geometry import resample
+from sketchpipe.strokes.raster import rasterise, to_grey
+from sketchpipe.strokes.stroke import Stroke
+from sketchpipe.strokes.svg_writer import SIGNATURE, hex_colour, svg_text
+
+if TYPE_CHECKING:
+    from sketchpipe.strokes.drawing import Drawing
+
+JSON_VERSION = 1
+GIF_SIDE, GIF_FRAMES, GIF_FRAME_MS, GIF_HOLD_MS = 720, 80, 60, 1500
+POINTS_PER_MM = 72 / 25.4
+
+
+def drawn_run(stroke: Stroke, taper: bool) -> np.ndarray:
+    return stroke.run if taper else np.insert(stroke.points, 2, stroke.width, axis=1)
+
+
+def _absorbances(drawing: "Drawing") -> np.ndarray:
+    return 1 - np.array([stroke.colour for stroke in drawing.strokes], np.float32).reshape(-1, 3) / 255
+
+
+def render(drawing: "Drawing", taper: bool = False) -> Image.Image:
+    """The drawing on white, at the picture's own size."""
+    runs, tones = [drawn_run(stroke, taper) for stroke in drawing.strokes], _absorbances(drawing)
+    channels = [Image.fromarray(to_grey(rasterise(runs, drawing.size, tones[:, 0])))]
+    if (tones == tones[:, :1]).all():
+        return channels[0]
+    channels += [Image.fromarray(to_grey(rasterise(runs, drawing.size, tones[:, channel]))) for channel in (1, 2)]
+    return Image.merge("RGB", channels)
+
+
+def _png(drawing: "Drawing", taper: bool) -> bytes:
+    content, notes = io.BytesIO(), PngImagePlugin.PngInfo()
+    notes.add_text("Software", SIGNATURE)
+    dpi = [pixels / mm * 25.4 for pixels, mm in zip(drawing.size, drawing.size_mm or ())]
+    render(drawing, taper).save(content, "PNG", pnginfo=notes, dpi=dpi or None)
+    return content.getvalue()
+
+
+def _pdf(drawing: "Drawing", taper: bool) -> bytes:
+    from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
+
+    width, height = (mm * POINTS_PER_MM for mm in drawing.page_mm)
+    page = Canvas(io.BytesIO(), pagesize=(width, height), invariant=True)
+    page.setCreator(SIGNATURE)
+    page.transform(width / drawing.size[0], 0, 0, -height / drawing.size[1], 0, height)
+    page.setLineCap(1)  # round
+    page.setLineJoin(1)
+    for stroke in drawing.strokes:
+        path = page.beginPath()
+        commands = {"M": path.moveTo, "L": path.lineTo, "C": path.curveTo, "Z": path.close}
+        for letter, points in (stroke.outline() if taper else stroke).path():
+            commands[letter](*points.ravel().tolist())
+        (page.setFillColor if taper else page.setStrokeColor)(hex_colour(stroke))
+        page.setLineWidth(stroke.width)
+        page.drawPath(path, stroke=not taper, fill=taper, fillMode=FILL_NON_ZERO)
+    return bytes(page.getpdfdata())
+
+
+def _json(drawing: "Drawing", _taper: bool) -> bytes:
+    strokes = [
+        {
+            "colour": hex_colour(stroke),
+            "closed": bool(stroke.closed),
+            "points": stroke.points.round(3).tolist(),
+            "widths": stroke.widths.round(3).tolist(),
+            "curves": None if stroke.curves is None else stroke.curves.round(3).tolist(),
+        }
+        for stroke in drawing.strokes
+    ]
+    about = {"about": SIGNATURE, "version": JSON_VERSION, "size": drawing.size, "size_mm": drawing.size_mm}
+    return json.dumps({**about, "strokes": strokes}, separators=(",", ":")).encode()
+
+
+def _gif(drawing: "Drawing", taper: bool) -> bytes:
+    frames, content = list(_frames(drawing, taper)), io.BytesIO()
+    durations = [GIF_FRAME_MS] * (len(frames) - 1) + [GIF_HOLD_MS]
+    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, comment=SIGNATURE)
+    return content.getvalue()
+
+
+def _frames(drawing: "Drawing", taper: bool) -> Iterator[Image.Image]:
+    """The page as the pen goes over it at a steady speed, with a red ring at the nib until it has finished."""
+    scale = min(GIF_SIDE / max(drawing.size), 1)
+    size = (max(round(drawing.size[0] * scale), 1), max(round(drawing.size[1] * scale), 1))
+    runs = [resample(drawn_run(stroke, taper) * scale, 1).clip([-np.inf, -np.inf, 0.7]) for stroke in drawing.strokes]
+    starts, tones = np.cumsum([0, *map(len, runs)]), _absorbances(drawing)
+    for drawn in np.unique(np.linspace(1, starts[-1], GIF_FRAMES).astype(int)):
+        parts = [run[: drawn - start] for run, start in zip(runs, starts) if start < drawn]
+        frame = Image.fromarray(to_grey(rasterise(parts, size, tones[: len(parts)])))
+        if parts and drawn < starts[-1]:
+            ImageDraw.Draw(frame).circle(parts[-1][-1, :2].tolist(), 5, outline=(220, 30, 30), width=2)
+        yield frame
+
+
+WRITERS: dict[str, Callable[["Drawing", bool], bytes]] = {
+    ".svg": lambda drawing, taper: svg_text(drawing, taper).encode(),
+    ".png": _png,
+    ".pdf": _pdf,
+    ".json": _json,
+    ".gif": _gif,
+}
+
+
+def check_format(suffix: str, taper: bool, animate: bool) -> None:
+    if suffix.lower() not in WRITERS:
+        raise UserError(f"Cannot write {suffix or 'a file with no extension'}. Use one of {', '.join(WRITERS)}.")
+    if animate and (taper or suffix.lower() != ".svg"):
+        raise UserError("A drawing that draws itself is an .svg without taper. For any other animation, write a .gif.")
+
+
+def is_our_output(file: Path) -> bool:
+    return file.is_file() and SIGNATURE.encode() in file.read_bytes()
