@@ -13,8 +13,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
-from ray.cluster_utils import Cluster
 
 from sketchpipe.cluster.launch import Request
 from sketchpipe.cluster.nodes import join, start_local, usable_nodes
@@ -39,13 +39,13 @@ def _map(nodes: list[dict], function: Callable[[Any], Any], jobs: Sequence[Any])
     yield from map(ray.get, pending)
 
 
-def _serve(request: Request, parent: Connection, cluster: Cluster, scratch: Path) -> None:
+def _serve(request: Request, parent: Connection, scratch: Path) -> None:
     wanted, address = request.placement.nodes, request.placement.address
     if address:
         join(address)
     else:
         parent.send(("say", f"Starting {wanted} Ray node(s) on this machine."))
-        start_local(cluster, wanted or 1, request.local_gpus)
+        start_local(wanted or 1, request.local_gpus)
     nodes = usable_nodes(wanted, prefer_gpus=request.jobs is None)
     if request.jobs is not None:
         for result in _map(nodes, request.function, request.jobs):
@@ -56,12 +56,14 @@ def _serve(request: Request, parent: Connection, cluster: Cluster, scratch: Path
         train_on(nodes, request.function, request.storage or scratch, None if address else scratch)
 
 
-def _end_with(parent: Connection, cluster: Cluster, scratch: Path) -> None:
+def _end_with(parent: Connection, scratch: Path) -> None:
     with contextlib.suppress(EOFError, OSError):
         parent.recv()
     try:
-        for node in cluster.list_all_nodes():
-            node.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
+        started = psutil.Process().children(recursive=True)  # Ray's workers leave our process group
+        for process in started:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
         shutil.rmtree(scratch, ignore_errors=True)
     finally:
         os.killpg(0, signal.SIGKILL)  # this process leads a group of its own
@@ -70,11 +72,11 @@ def _end_with(parent: Connection, cluster: Cluster, scratch: Path) -> None:
 def main() -> None:
     parent, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
     os.set_inheritable(parent.fileno(), False)
-    request, cluster = parent.recv(), Cluster(shutdown_at_exit=False)
-    watcher = threading.Thread(target=_end_with, args=(parent, cluster, scratch))
+    request = parent.recv()
+    watcher = threading.Thread(target=_end_with, args=(parent, scratch))
     watcher.start()
     try:
-        _serve(request, parent, cluster, scratch)
+        _serve(request, parent, scratch)
         parent.send(("done", None))
     except Exception as error:
         cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error

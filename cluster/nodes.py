@@ -13,11 +13,11 @@ OBJECT_STORE_BYTES = 200 * 2**20
 CONNECT_SECONDS = 10
 
 
-def start_local(cluster: Cluster, nodes: int, gpus: int) -> None:
+def start_local(nodes: int, gpus: int) -> None:
     """The nodes share out this machine's cores and GPUs."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     devices = (os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(gpus)))).split(",")[:gpus]
-    gpus_each = gpus // nodes
+    cluster, gpus_each = Cluster(shutdown_at_exit=False), gpus // nodes
     for node in range(nodes):
         # A node's workers inherit this, so that nodes on one machine do not all take GPU 0.
         os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(devices[node * gpus_each : (node + 1) * gpus_each])
@@ -49,6 +49,8 @@ def usable_nodes(wanted: int | None, prefer_gpus: bool) -> list[dict]:
     nodes = with_gpus or nodes
     if len(nodes) < (wanted or 1):
         kind = "GPUs" if with_gpus else "CPUs"
-        raise UserError(f"The cluster has {len(nodes)} node(s) with {kind}, not {wanted or 1}. Add nodes, or lower --nodes.")
+        raise UserError(
+            f"The cluster has {len(nodes)} node(s) with {kind}, not {wanted or 1}. Add nodes, or lower --nodes."
+        )
     nodes.sort(key=lambda node: (node["Resources"].get("GPU", 0), node["Resources"]["CPU"]), reverse=True)
     return nodes[:wanted]

@@ -33,8 +33,8 @@ def render_sample(
         runs = _cropped([np.insert(line, 2, PAPER_WIDTH, axis=1) for line in _subdivided(lines)], size)
         return to_grey(rasterise(runs, (size, size)) > 0.5), runs, list(drawings[: len(boxes)])
 
-    marker = training and rng.random() < 0.07
-    width = log_uniform(rng, 7, 18) if marker else log_uniform(rng, 0.7, min(7, size / 32))
+    marker = training and rng.random() < 0.12
+    width = log_uniform(rng, 7, 22) if marker else log_uniform(rng, 0.7, min(7, size / 32))
     lines, used = [], []
     for drawing, (centre, side) in zip(drawings, boxes):
         if training and rng.random() < PROCEDURAL_SHARE:
@@ -43,7 +43,7 @@ def render_sample(
             shown = variation.vary_curvature(rng, drawing.lines())
             used.append(drawing)
         if training:  # thick lines need room; thin ones can be crowded
-            side = max(side * (rng.uniform(0.45, 1) if rng.random() < 0.3 else 1), width * rng.uniform(15, 50))
+            side = max(side * (rng.uniform(0.45, 1) if rng.random() < 0.3 else 1), width * rng.uniform(12, 40))
         lines += fit_in_box(shown, centre, side)
         if marker or (training and rng.random() < 0.4):
             break

@@ -85,7 +85,9 @@ class DataSet:
     @classmethod
     def open(cls, folder: Path) -> "DataSet":
         if not (folder / MANIFEST).is_file():
-            raise UserError(f"{folder} holds no finished data set. Run `sketchpipe build-data`, or name one with --data.")
+            raise UserError(
+                f"{folder} holds no finished data set. Run `sketchpipe build-data`, or name one with --data."
+            )
         try:
             table = pq.ParquetFile(io.BytesIO((folder / MANIFEST).read_bytes())).read()
             about = json.loads(table.schema.metadata[b"sketchpipe"])

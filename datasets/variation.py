@@ -61,10 +61,11 @@ def imperfect_ink(rng: Generator, runs: Lines, size: int) -> np.ndarray:
     """The runs as other programs, scanners and cameras leave them."""
     tones = rng.uniform(0.35, 1, len(runs)) if rng.random() < 0.08 else np.ones(len(runs))
     ink = rasterise(runs, (size, size), tones)
-    if tones.min() == 1 and rng.random() < 0.15:
+    width = float(np.median([run[0, 2] for run in runs]))
+    if tones.min() == 1 and rng.random() < (0.3 if width > 4 else 0.15):
         ink = np.maximum(ink, _square_corners(runs, size))
     if rng.random() < 0.2:
-        ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.4, 1.1))
+        ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.4, 1 + 0.1 * width))
         ink /= max(ink.max(), 0.1)
     if rng.random() < 0.15:
         grain = cv2.GaussianBlur(rng.standard_normal(ink.shape, np.float32), (0, 0), rng.uniform(0.3, 1))

@@ -10,8 +10,9 @@ import numpy as np
 from sketchpipe.evaluation.skeleton import INKED, trace_skeleton
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.pictures import Picture
+from sketchpipe.inference.finishing import Tracer
 from sketchpipe.inference.tracing import trace
-from sketchpipe.inference.vectorise import Tracer, vectorise
+from sketchpipe.inference.vectorise import vectorise
 from sketchpipe.models.store import file_digest, find_weights, load_pen
 from sketchpipe.strokes.drawing import Drawing
 from sketchpipe.strokes.geometry import flatten_cubics, length
@@ -59,7 +60,9 @@ def run_autotrace(pixels: np.ndarray) -> list[np.ndarray]:
     import autotrace
 
     binary = np.dstack([np.where(255 - pixels > INKED, 0, 255).astype(np.uint8)] * 3)
-    traced = autotrace.Bitmap(binary).trace(centerline=True, background_color=autotrace.Color(255, 255, 255), error_threshold=1.0)
+    traced = autotrace.Bitmap(binary).trace(
+        centerline=True, background_color=autotrace.Color(255, 255, 255), error_threshold=1.0
+    )
     chains = []
     for path in traced.paths:
         curves = np.array([[(point.x, len(pixels) - point.y) for point in spline.points] for spline in path.splines])

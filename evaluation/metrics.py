@@ -17,14 +17,18 @@ SAME_LINE = 2.0  # px
 
 def chamfer(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> float:
     """Both redrawn 1 px wide: the mean of the two mean distances between ink pixels, over the long edge."""
-    ours, theirs = (rasterise([np.insert(run[:, :2], 2, 1, axis=1) for run in runs], size) > INKED for runs in (result, truth))
+    ours, theirs = (
+        rasterise([np.insert(run[:, :2], 2, 1, axis=1) for run in runs], size) > INKED for runs in (result, truth)
+    )
     if not (ours.any() and theirs.any()):
         return 1.0
     there, back = distance_transform_edt(~theirs)[ours].mean(), distance_transform_edt(~ours)[theirs].mean()
     return float((there + back) / 2 / max(size))
 
 
-def centre_line_scores(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> dict[str, float]:
+def centre_line_scores(
+    result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]
+) -> dict[str, float]:
     """The mean distance between the centre lines, the F-score at 1 px, and how well strokes correspond one to one."""
     if not result:
         return {"centre_line_px": float(max(size)), "f_1px": 0.0, "stroke_match": 0.0}

@@ -26,7 +26,9 @@ def score_shard(data: DataSet, contenders: Sequence[Contender], vgg: Vgg | None,
             seconds = time.perf_counter() - began
             runs, perceptual = [stroke.run for stroke in drawing.strokes], None
             if vgg and target is not None:
-                perceptual = float((vgg.relu3_3(np.array(render(drawing, taper=True).convert("L"))) - target).abs().mean())
+                perceptual = float(
+                    (vgg.relu3_3(np.array(render(drawing, taper=True).convert("L"))) - target).abs().mean()
+                )
             rows.append(
                 {
                     "model": contender.name,

@@ -1,5 +1,7 @@
 """The classical tracer: thin the ink to one pixel, and walk from each end or junction to the next."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -13,9 +15,11 @@ INKED = 95  # of 255: the same threshold as AutoTrace gets
 Pixel = tuple[int, int]
 
 
-def trace_skeleton(ink: np.ndarray) -> list[np.ndarray]:
+def trace_skeleton(
+    ink: np.ndarray, drawn: Sequence[np.ndarray] = (), missed: np.ndarray | None = None
+) -> list[np.ndarray]:
     """Runs with measured widths, spaced as the pen's are, so that the same finishing suits both."""
-    mask = ink > INKED
+    mask = ink > INKED if missed is None else missed
     depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
     graph = _neighbours({(x, y) for y, x in np.argwhere(skeletonize(mask)).tolist()})
     degrees = {pixel: len(others) for pixel, others in graph.items()}

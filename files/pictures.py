@@ -50,7 +50,9 @@ def read_picture(source: PictureLike) -> Picture:
 
 
 def _too_large(file: Path | None) -> UserError:
-    return UserError(f"{file or 'The picture'} has over {MOST_PIXELS // 10**6} million pixels. Scale it down or split it.")
+    return UserError(
+        f"{file or 'The picture'} has over {MOST_PIXELS // 10**6} million pixels. Scale it down or split it."
+    )
 
 
 def _from_image(image: Image.Image, file: Path | None) -> Picture:
@@ -73,7 +75,9 @@ def _from_image(image: Image.Image, file: Path | None) -> Picture:
 
 def _stated_dpi(image: Image.Image) -> tuple[float, float] | None:
     # For a JPEG whose EXIF gives no resolution, Pillow makes up 72.
-    if image.format in ("JPEG", "MPO") and not (image.info.get("jfif_unit") or ExifTags.Base.XResolution in image.getexif()):
+    if image.format in ("JPEG", "MPO") and not (
+        image.info.get("jfif_unit") or ExifTags.Base.XResolution in image.getexif()
+    ):
         return None
     across, down = map(float, image.info.get("dpi", (0, 0)))
     return (across, down) if across >= LEAST_DPI and down >= LEAST_DPI else None

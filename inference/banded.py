@@ -21,9 +21,27 @@ class Chain:
 
 
 @kernel
-def add_term(band: np.ndarray, pull: np.ndarray, first: int, slopes: tuple[float, ...], error: float, weight: float) -> None:
+def add_term(
+    band: np.ndarray, pull: np.ndarray, first: int, slopes: tuple[float, ...], error: float, weight: float
+) -> None:
     """Add `weight * (error + slopes . moves[first:]) ** 2`."""
     for i in range(len(slopes)):
         pull[first + i] -= weight * slopes[i] * error
         for j in range(i, len(slopes)):
             band[first + i, j - i] += weight * slopes[i] * slopes[j]
+
+
+@kernel
+def solve_small(band: np.ndarray, pull: np.ndarray) -> None:
+    """Solve in place, into `pull`, where the band is the whole matrix. For use inside kernels, on one curve."""
+    size = len(pull)
+    for pivot in range(size):
+        for row in range(pivot + 1, size):
+            factor = band[pivot, row - pivot] / band[pivot, 0]
+            pull[row] -= factor * pull[pivot]
+            for column in range(row, size):
+                band[row, column - row] -= factor * band[pivot, column - pivot]
+    for row in range(size - 1, -1, -1):
+        for column in range(row + 1, size):
+            pull[row] -= band[row, column - row] * pull[column]
+        pull[row] /= band[row, 0]

@@ -1,12 +1,13 @@
 """What the pens have drawn so far, indexed so that each look costs the same on any size of picture."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sketchpipe.models.window import CANVAS_REACH, cell_size, show_drawn
 from sketchpipe.strokes.compiled import kernel
-from sketchpipe.strokes.geometry import norm, project
+from sketchpipe.strokes.geometry import norm, pack, project
 
 TILE = 12  # px
 STROKE, ORDER, PREVIOUS, NEXT_IN_TILE = range(4)
@@ -22,27 +23,38 @@ class Canvas(NamedTuple):
     counts: np.ndarray  # points, strokes
 
     @classmethod
-    def blank(cls, height: int, width: int) -> "Canvas":
+    def holding(cls, runs: Sequence[np.ndarray], height: int, width: int) -> "Canvas":
         tiles = np.full((height // TILE + 1, width // TILE + 1), -1)
         claimed = np.zeros((height, width), np.uint8)
-        return cls(np.empty((0, 3)), np.empty((0, 4), np.int64), tiles, claimed, np.zeros(2, np.int64))
+        points, starts = pack(runs)
+        canvas = cls(np.empty_like(points), np.empty((len(points), 4), np.int64), tiles, claimed, np.zeros(2, np.int64))
+        _add_runs(canvas, points, starts)
+        return canvas
 
     def with_room(self, more: int) -> "Canvas":
         needed = self.counts[0] + more
         if needed <= len(self.points):
             return self
-        return self._replace(points=np.resize(self.points, (2 * needed, 3)), links=np.resize(self.links, (2 * needed, 4)))
+        return self._replace(
+            points=np.resize(self.points, (2 * needed, 3)), links=np.resize(self.links, (2 * needed, 4))
+        )
 
-    def runs(self) -> list[np.ndarray]:
-        links = self.links[: self.counts[0]]
+    def runs(self, first_point: int) -> list[np.ndarray]:
+        links = self.links[first_point : self.counts[0]]
         order = np.lexsort((links[:, ORDER], links[:, STROKE]))
         order = order[links[order, STROKE] != ERASED]
-        return np.split(self.points[order], np.flatnonzero(np.diff(links[order, STROKE])) + 1) if len(order) else []
+        return (
+            np.split(self.points[first_point + order], np.flatnonzero(np.diff(links[order, STROKE])) + 1)
+            if len(order)
+            else []
+        )
 
 
 @kernel
 def _tile_range(centre: float, reach: float, tiles: int) -> tuple[int, int]:
-    return min(max(int((centre - reach) / TILE), 0), tiles - 1), min(max(int((centre + reach) / TILE), 0), tiles - 1) + 1
+    return min(max(int((centre - reach) / TILE), 0), tiles - 1), min(
+        max(int((centre + reach) / TILE), 0), tiles - 1
+    ) + 1
 
 
 @kernel
@@ -57,6 +69,14 @@ def add_point(canvas: Canvas, x: float, y: float, width: float, stroke: int, ord
     links[index, NEXT_IN_TILE], tiles[row, column] = tiles[row, column], index
     claim(claimed, points[previous, 0], points[previous, 1], x, y, width)
     return int(index)
+
+
+@kernel
+def _add_runs(canvas: Canvas, points: np.ndarray, starts: np.ndarray) -> None:
+    for run in range(len(starts) - 1):
+        for i in range(starts[run], starts[run + 1]):
+            add_point(canvas, points[i, 0], points[i, 1], points[i, 2], run, i, i - 1 if i > starts[run] else -1)
+    canvas.counts[1] = len(starts) - 1
 
 
 @kernel

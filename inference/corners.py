@@ -1,4 +1,4 @@
-"""Corners: places where a run turns all at once, between two calmer arms."""
+"""Corners and ends: where the ink says least about the centre line, and where curves must break."""
 
 import math
 
@@ -10,11 +10,56 @@ from sketchpipe.strokes.geometry import norm
 LEAST_TURN = math.radians(24)
 CALM_ARMS = 0.45  # the most that the arms may turn, as a share of the corner's turn
 ARM = 3  # points
+DOUBT = 0.04  # the weight of a point whose place is hidden in a cap or a join
+LONGEST_KNOT = 6  # points
+
+
+@kernel
+def untangle(run: np.ndarray, closed: bool) -> np.ndarray:
+    """Drop hooks at the ends and knots at corners that are smaller than the line is wide."""
+    kept = np.ones(len(run), np.bool_)
+    for i in range(1, len(run) - 1):
+        ux, uy, vx, vy = (
+            run[i, 0] - run[i - 1, 0],
+            run[i, 1] - run[i - 1, 1],
+            run[i + 1, 0] - run[i, 0],
+            run[i + 1, 1] - run[i, 1],
+        )
+        if not kept[i] or ux * vx + uy * vy > -0.35 * norm(ux, uy) * norm(vx, vy):
+            continue
+        # The run doubles back here. Find the widest stretch about this point that stays inside its own ink.
+        first = last = i
+        while (
+            first > 0
+            and i - first < LONGEST_KNOT
+            and norm(run[first - 1, 0] - run[i, 0], run[first - 1, 1] - run[i, 1]) < run[i, 2]
+        ):
+            first -= 1
+        while (
+            last < len(run) - 1
+            and last - i < LONGEST_KNOT
+            and norm(run[last + 1, 0] - run[i, 0], run[last + 1, 1] - run[i, 1]) < run[i, 2]
+        ):
+            last += 1
+        if not closed and (first == 0) != (last == len(run) - 1):
+            kept[slice(0, i) if first == 0 else slice(i + 1, len(run))] = False
+        elif first > 0 and last < len(run) - 1 and first < i < last:
+            ux, uy, vx, vy = (
+                run[first, 0] - run[first - 1, 0],
+                run[first, 1] - run[first - 1, 1],
+                run[last + 1, 0] - run[last, 0],
+                run[last + 1, 1] - run[last, 1],
+            )
+            if ux * vx + uy * vy > -0.35 * norm(ux, uy) * norm(
+                vx, vy
+            ):  # unlike a true spike, whose arms also double back
+                kept[i] = False
+    return kept
 
 
 @kernel
 def find_corners(run: np.ndarray, closed: bool, tolerance: float) -> np.ndarray:
-    """Mark the corners, and move each one to where its arms cross."""
+    """Mark the points where the run turns all at once, between two calmer arms."""
     count = len(run) - closed
     corners = np.zeros(len(run), np.bool_)
     headings, turns = np.zeros(count), np.zeros(count)
@@ -33,20 +78,23 @@ def find_corners(run: np.ndarray, closed: bool, tolerance: float) -> np.ndarray:
                 if closed or 0 <= i + way * step < count:
                     arm += turns[(i + way * step) % count]
             arms += abs(arm)
-        if (turn > LEAST_TURN + tolerance and arms < CALM_ARMS * turn) or abs(turns[i]) > 3 * LEAST_TURN:
-            corners[i] = True
-            if closed or 2 <= i < count - 2:
-                _sharpen(run, i, count)
+        corners[i] = (turn > LEAST_TURN + tolerance and arms < CALM_ARMS * turn) or abs(turns[i]) > 3 * LEAST_TURN
     if closed:
-        corners[-1], run[-1, 0], run[-1, 1] = corners[0], run[0, 0], run[0, 1]
+        corners[-1] = corners[0]
+    for end in range(0 if closed else 2):  # a turn inside the cap is the cap's shape, not the line's
+        tip, inner = (len(run) - 1, len(run) - 2) if end else (0, 1)
+        if norm(run[tip, 0] - run[inner, 0], run[tip, 1] - run[inner, 1]) < 0.5 * run[tip, 2]:
+            corners[inner] = False
     return corners
 
 
 @kernel
-def _sharpen(run: np.ndarray, i: int, count: int) -> None:
-    a, b, c, d = run[(i - 2) % count], run[(i - 1) % count], run[(i + 1) % count], run[(i + 2) % count]
-    ux, uy, vx, vy = b[0] - a[0], b[1] - a[1], d[0] - c[0], d[1] - c[1]
-    reach = ((c[0] - b[0]) * vy - (c[1] - b[1]) * vx) / (ux * vy - uy * vx + 1e-12)
-    x, y = b[0] + reach * ux, b[1] + reach * uy
-    if reach > 0 and norm(x - run[i, 0], y - run[i, 1]) < 0.3 * (norm(ux, uy) + norm(vx, vy)):
-        run[i, 0], run[i, 1] = x, y
+def trust_in_points(run: np.ndarray, corners: np.ndarray, closed: bool) -> np.ndarray:
+    """1, or DOUBT near a corner or an end. Curves follow the arms there, and so meet in a sharp corner."""
+    trust = np.ones(len(run))
+    for i in range(len(run)):
+        if corners[i] or (not closed and i in (0, len(run) - 1)):
+            for j in range(max(i - 2, 0), min(i + 3, len(run))):
+                if norm(run[j, 0] - run[i, 0], run[j, 1] - run[i, 1]) < 0.7 * run[i, 2] + 0.7:
+                    trust[j] = DOUBT
+    return trust

@@ -50,19 +50,25 @@ def _is_line(depths: np.ndarray, ridge_depths: np.ndarray, least: float, block: 
     return bool(even and 2 * radius <= widest and length > LINE_LENGTH * 2 * radius)
 
 
-def _hollow(ink: np.ndarray, core: np.ndarray, left: int, top: int, block: int, least: float, line_width: float) -> None:
+def _hollow(
+    ink: np.ndarray, core: np.ndarray, left: int, top: int, block: int, least: float, line_width: float
+) -> None:
     """Leave a rim of `line_width` round the area about `core`, and any darker lines that are drawn on it."""
     margin = int(4 * least) + 2 * block
     x, y = max(left - margin, 0), max(top - margin, 0)
     patch = ink[y : top + core.shape[0] * block + margin, x : left + core.shape[1] * block + margin]
     outside_core = np.ones(patch.shape, np.uint8)
     placed = outside_core[top - y :, left - x :][: core.shape[0] * block, : core.shape[1] * block]
-    placed[:] = cv2.resize((~core).view(np.uint8), None, fx=block, fy=block, interpolation=cv2.INTER_NEAREST)[: placed.shape[0], : placed.shape[1]]
+    placed[:] = cv2.resize((~core).view(np.uint8), None, fx=block, fy=block, interpolation=cv2.INTER_NEAREST)[
+        : placed.shape[0], : placed.shape[1]
+    ]
     near = cv2.distanceTransform(outside_core, cv2.DIST_L1, 3, dstType=cv2.CV_8U) < min(margin - block, 255)
     tone = float(np.median(patch[outside_core == 0][:: block * block]))
     framed = cv2.copyMakeBorder((patch > min(tone, 2 * INKED) / 2).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     inside = cv2.distanceTransform(framed, cv2.DIST_L2, 5)[1:-1, 1:-1]
-    inside = cv2.convertScaleAbs(cv2.threshold(inside, line_width, 0, cv2.THRESH_TOZERO)[1].clip(line_width), alpha=255, beta=-255 * line_width)
+    inside = cv2.convertScaleAbs(
+        cv2.threshold(inside, line_width, 0, cv2.THRESH_TOZERO)[1].clip(line_width), alpha=255, beta=-255 * line_width
+    )
     # The hollow must hang together with the core, or the hearts of nearby thick lines would go too.
     _, parts = cv2.connectedComponents(((inside > 0) & near).view(np.uint8), connectivity=4, ltype=cv2.CV_16U)
     hollow = parts == np.bincount(parts[outside_core == 0][:: block * block]).argmax()

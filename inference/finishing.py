@@ -1,35 +1,57 @@
 """From a tracer's raw runs to the strokes that a person would have drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from sketchpipe.inference.corners import untangle
 from sketchpipe.inference.curves import compress
-from sketchpipe.inference.fitting import fit_to_ink
+from sketchpipe.inference.fitting import Fit, fit_to_ink
+from sketchpipe.inference.ink import Ink
 from sketchpipe.inference.joining import join
 from sketchpipe.inference.junctions import meet_at_junctions
 from sketchpipe.inference.overlaps import remove_overlaps
+from sketchpipe.strokes.geometry import is_closed, length
 from sketchpipe.strokes.stroke import Stroke
-from sketchpipe.strokes.geometry import length
+
+# From 8-bit ink, the runs drawn so far and a mask of the pixels that they missed, to more runs.
+Tracer = Callable[[np.ndarray, Sequence[np.ndarray], np.ndarray | None], list[np.ndarray]]
 
 TOLERANCE = 0.03  # px, root mean square, between a fitted run and its curves in a noiseless picture
-NOISE_TOLERANCE = 1.0  # px more for each unit of the fit's noise
-CLEAN_NOISE = 0.09  # what rasterisers differ by
+CLEAN_NOISE = 0.09  # of full ink, at a line's edge: what rasterisers differ by
+NOISIEST = 0.28  # what a picture with no grey gives; more comes from a neighbour's ink
+MISSED = 0.3  # of full ink, above the noise
 DOT_LENGTH = 0.1  # px: plotter programs drop a path of no length
 
 
-def finish(runs: Sequence[np.ndarray], ink: np.ndarray, detail: float) -> list[Stroke]:
-    """Join the runs, fit them to the ink, drop those that add nothing, and compress the rest into curves."""
+def finish(runs: Sequence[np.ndarray], tracer: Tracer, ink: Ink, detail: float) -> list[Stroke]:
+    """Join the runs and fit them to the ink, trace what the fit shows to be missing, and compress all into curves."""
+    first = _join_and_fit(runs, ink.amount, iterations=2)
+    if not first:
+        return []
+    missed = first.unexplained > 255 * (MISSED + 1.5 * _usual_noise(first))
+    runs = first.runs + (tracer(ink.amount, first.runs, missed) if missed.any() else [])
+    del first, missed
+    fit = _join_and_fit(remove_overlaps(runs), ink.amount, iterations=3)
+    if not fit:
+        return []
+    runs = [_as_dot_if_tiny(run) for run in meet_at_junctions(fit.runs)]
+    noise = np.maximum(fit.noise.clip(_usual_noise(fit), NOISIEST) - CLEAN_NOISE, 0) + ink.grain
+    coarseness = np.maximum([run[:, 2].mean() / 5 for run in runs], 1) ** 0.7  # thick lines are placed less exactly
+    return [
+        Stroke(*compress(run, tolerance)) for run, tolerance in zip(runs, (TOLERANCE + noise) * coarseness / detail)
+    ]
+
+
+def _join_and_fit(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> Fit | None:
     if not runs:
-        return []
-    rough = fit_to_ink(join(runs, ink), ink, iterations=2)
-    fit = fit_to_ink(join(remove_overlaps(rough.runs), ink), ink, iterations=3) if rough.runs else rough
-    if not fit.runs:
-        return []
-    fitted = [_as_dot_if_tiny(run) for run in meet_at_junctions(fit.runs)]
-    tolerance = (TOLERANCE + NOISE_TOLERANCE * max(fit.noise - CLEAN_NOISE, 0)) / detail
-    tolerances = [tolerance * max(1, run[:, 2].mean() / 5) ** 0.7 for run in fitted]
-    return [Stroke(run, curves) for run, curves in compress(fitted, tolerances)]
+        return None
+    fit = fit_to_ink([run[untangle(run, is_closed(run))] for run in join(runs, ink)], ink, iterations)
+    return fit if fit.runs else None
+
+
+def _usual_noise(fit: Fit) -> float:
+    return float(np.average(fit.noise, weights=[len(run) for run in fit.runs]))
 
 
 def _as_dot_if_tiny(run: np.ndarray) -> np.ndarray:

@@ -13,17 +13,21 @@ from sketchpipe.strokes.raster import coverage, footprint
 MARGIN = 1.3  # px beyond a run's edge whose pixels can pull on it
 DAMPING = 0.15
 STIFFNESS = 0.7
+NOISE_SCALE = 0.06  # the noise at which the stiffness has doubled
 CORNER_BEND = 0.15  # of the spacing: a larger second difference is taken as meant, and hardly resisted
-WIDTH_STIFFNESS = 150.0
+WIDTH_STIFFNESS = 40.0
 THINNEST = 0.2
 FLAT_TOPPED = 2.6  # px: from this width on, a line shows its ink's true tone
 NEARLY_OPAQUE = 0.999
-LEAST_OWN_INK = 0.3  # of a square of its width: a run that explains less is a duplicate or a spur
+# A run that explains less than either of these is a duplicate or a spur.
+LEAST_OWN_INK = 0.3  # px along its length
+LEAST_OWN_SHARE = 0.12  # of its area
 
 
 class Fit(NamedTuple):
     runs: list[np.ndarray]
-    noise: float  # the typical difference left at the lines' edges, as a share of full ink
+    noise: np.ndarray  # for each run, the mean difference left at its edges, as a share of full ink
+    unexplained: np.ndarray  # the 8-bit ink that is left when theirs is taken away
 
 
 def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> Fit:
@@ -34,7 +38,7 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> 
     pixels, segments, entries = footprint(points, starts, *ink.shape, MARGIN)
     slots, slot_count = _number_pixels(pixels, ink.size)
     tones = _tones(points, starts, ink)
-    noise = 0.0
+    noise = np.zeros(len(runs))
     for _ in range(iterations):
         places, widths = Chain(len(points), 3, DAMPING), Chain(len(points), 2, DAMPING, axes=1)
         offsets, clear = _render(points, starts, tones, pixels, segments, entries, slots, slot_count, ink.shape[1])
@@ -42,14 +46,26 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> 
             ink.ravel(), tones, pixels, segments, entries, slots, offsets, clear,
             places.band, places.pull, widths.band, widths.pull,
         )  # fmt: skip
-        _add_smoothness(points, starts, STIFFNESS * (1 + (noise / 0.06) ** 2), WIDTH_STIFFNESS, CORNER_BEND, places.band, places.pull, widths.band, widths.pull)
+        _add_smoothness(
+            points,
+            starts,
+            STIFFNESS * (1 + (noise / NOISE_SCALE) ** 2),
+            places.band,
+            places.pull,
+            widths.band,
+            widths.pull,
+        )
         longest_move = 0.5 + 0.1 * points[:, 2:]
         points[:, :2] += places.solve().clip(-longest_move, longest_move)
         points[:, 2:] = np.maximum(points[:, 2:] + widths.solve().clip(-longest_move, longest_move), THINNEST)
         points[firsts] = points[lasts] = (points[firsts] + points[lasts]) / 2
     offsets, clear = _render(points, starts, tones, pixels, segments, entries, slots, slot_count, ink.shape[1])
-    needed = _needed(ink.ravel(), tones, pixels, entries, slots, offsets, clear, np.argsort(np.diff(entries), kind="stable"))
-    return Fit([run for run, keep in zip(Packed(points, starts).runs(), needed) if keep], noise)
+    needed = _needed(
+        ink.ravel(), tones, pixels, entries, slots, offsets, clear, np.argsort(np.diff(entries), kind="stable")
+    )
+    unexplained = ink.copy()
+    unexplained.ravel()[pixels] = (ink.ravel()[pixels] - 255 * (1 - clear[slots])).clip(0)
+    return Fit([run for run, keep in zip(Packed(points, starts).runs(), needed) if keep], noise[needed], unexplained)
 
 
 @kernel
@@ -124,21 +140,26 @@ def _add_ink_terms(
     place_pull: np.ndarray,
     width_band: np.ndarray,
     width_pull: np.ndarray,
-) -> float:
-    """Pixels on a run's edge pull on it, as far as other runs leave them visible. Returns their mean error."""
-    total = count = 0.0
+) -> np.ndarray:
+    """Pixels on a run's edge pull on it, as far as other runs leave them visible. Returns each run's mean error."""
+    noise = np.zeros(len(tones))
     for run in range(len(tones)):
+        total = count = 0.0
         for entry in range(entries[run], entries[run + 1]):
             share, dx, dy, radius = offsets[entry, 0], offsets[entry, 1], offsets[entry, 2], offsets[entry, 3]
             distance = norm(dx, dy) + 1e-9
             covered = coverage(distance, radius)
-            if not 0 < covered < 1:
+            if covered == 0:
                 continue
             paper, actual = clear[slots[entry]], 1 - ink[pixels[entry]] / 255
             paper_without = paper / (1 - NEARLY_OPAQUE * tones[run] * covered)
+            error, gain = actual - paper, tones[run] * paper_without
+            if covered >= 1:  # bare paper under the run pushes its edge back, the harder the deeper it lies
+                if error < 0.7 * tones[run] or distance < 0.3 * radius:
+                    continue
+                error += gain * (radius - 0.5 - distance)
             if paper_without < 0.02:
                 continue
-            error, gain = actual - paper, tones[run] * paper_without
             both_edges = distance < 0.5 - radius
             rest, i = 1.0 - share, segments[entry]
             spread = gain * (1.0 if both_edges else 0.5)
@@ -146,17 +167,16 @@ def _add_ink_terms(
             if not both_edges:
                 gx, gy = gain * dx / distance, gain * dy / distance
                 add_term(place_band, place_pull, 2 * i, (gx * rest, gy * rest, gx * share, gy * share), error, 1.0)
-            total, count = total + abs(error), count + 1
-    return total / max(count, 1.0)
+            total, count = total + min(abs(error), 1.0), count + 1
+        noise[run] = total / max(count, 1.0)
+    return noise
 
 
 @kernel
 def _add_smoothness(
     points: np.ndarray,
     starts: np.ndarray,
-    stiffness: float,
-    width_stiffness: float,
-    corner_bend: float,
+    stiffness: np.ndarray,
     place_band: np.ndarray,
     place_pull: np.ndarray,
     width_band: np.ndarray,
@@ -164,7 +184,7 @@ def _add_smoothness(
 ) -> None:
     for run in range(len(starts) - 1):
         for i in range(starts[run], starts[run + 1] - 1):
-            add_term(width_band, width_pull, i, (-1.0, 1.0), points[i + 1, 2] - points[i, 2], width_stiffness)
+            add_term(width_band, width_pull, i, (-1.0, 1.0), points[i + 1, 2] - points[i, 2], WIDTH_STIFFNESS)
         for i in range(starts[run], starts[run + 1] - 2):
             ux, uy = points[i + 1, 0] - points[i, 0], points[i + 1, 1] - points[i, 1]
             vx, vy = points[i + 2, 0] - points[i + 1, 0], points[i + 2, 1] - points[i + 1, 1]
@@ -172,7 +192,7 @@ def _add_smoothness(
             # Divided by the lengths, so that uneven spacing on a straight line is no bend.
             a, b = min((before + after) / (2 * before), 3.0), min((before + after) / (2 * after), 3.0)
             bend_x, bend_y = b * vx - a * ux, b * vy - a * uy
-            weight = stiffness / (1 + (norm(bend_x, bend_y) / (corner_bend * (before + after) / 2)) ** 2)
+            weight = stiffness[run] / (1 + (norm(bend_x, bend_y) / (CORNER_BEND * (before + after) / 2)) ** 2)
             add_term(place_band, place_pull, 2 * i, (a, 0.0, -a - b, 0.0, b), bend_x, weight)
             add_term(place_band, place_pull, 2 * i + 1, (a, 0.0, -a - b, 0.0, b), bend_y, weight)
 
@@ -192,14 +212,16 @@ def _needed(
     needed = np.ones(len(tones), np.bool_)
     lifted = np.empty(len(pixels), np.float32)
     for run in smallest_first:
-        explained = width = 0.0
+        explained = area = width = 0.0
         for entry in range(entries[run], entries[run + 1]):
             covered = coverage(norm(offsets[entry, 1], offsets[entry, 2]), offsets[entry, 3])
             paper, actual = clear[slots[entry]], 1 - ink[pixels[entry]] / 255
             lifted[entry] = paper / (1 - NEARLY_OPAQUE * tones[run] * covered)
-            explained += (lifted[entry] - actual) ** 2 - (paper - actual) ** 2
-            width = max(width, 2 * offsets[entry, 3])
-        if explained <= LEAST_OWN_INK * tones[run] ** 2 * max(width * min(width, 2.0), 0.5):
+            explained += tones[run] * covered * max(lifted[entry] - actual, 0.0)  # ink that it alone lies on
+            area, width = area + covered**2, max(width, 2 * offsets[entry, 3])
+        if explained <= tones[run] ** 2 * max(
+            LEAST_OWN_SHARE * area, LEAST_OWN_INK * max(width * min(width, 2.0), 0.5)
+        ):
             needed[run] = False
             for entry in range(entries[run], entries[run + 1]):
                 clear[slots[entry]] = lifted[entry]

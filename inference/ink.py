@@ -10,8 +10,8 @@ from sketchpipe.inference.paper import as_dark_on_light, estimate_paper
 from sketchpipe.inference.rules import remove_rules
 
 LEAST_CONTRAST = 12  # of 255
-GRAIN_FLOOR = 2.0  # standard deviations of the paper's grain that are taken off
-GRAIN_CONTRAST = 7.0  # standard deviations by which ink must stand out
+GRAIN_FLOOR = 2.5  # standard deviations of the paper's grain that are taken off
+GRAIN_CONTRAST = 5.0  # standard deviations by which ink must stand out
 BLACK_HAIRLINE = 100  # of 255: thin lines that peak above this are taken as black lines under a pixel wide
 
 
@@ -19,17 +19,45 @@ BLACK_HAIRLINE = 100  # of 255: thin lines that peak above this are taken as bla
 class Ink:
     amount: np.ndarray  # uint8, (height, width)
     colours: np.ndarray  # the picture as it would be on evenly lit white paper: grey or RGB
+    grain: float  # the paper's standard deviation, as a share of white
 
 
 def find_ink(pixels: np.ndarray) -> Ink:
-    if pixels.ndim == 3 and not (pixels[..., 0] != pixels[..., 1]).any() and not (pixels[..., 1] != pixels[..., 2]).any():
+    if (
+        pixels.ndim == 3
+        and not (pixels[..., 0] != pixels[..., 1]).any()
+        and not (pixels[..., 1] != pixels[..., 2]).any()
+    ):
         pixels = pixels[..., 0]
     pixels = as_dark_on_light(np.ascontiguousarray(pixels))
     paper = estimate_paper(pixels)
-    if paper.min() < 255:
-        pixels = cv2.divide(pixels, cv2.resize(np.maximum(paper, 1), pixels.shape[1::-1]), scale=255)
-    darkest = pixels if pixels.ndim == 2 else cv2.min(cv2.min(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    return Ink(outline_fills(remove_rules(_stretch(255 - darkest))), pixels)
+    if paper.min() == 255:
+        darkness, grain = _strongest(255 - pixels), 0.0
+    else:
+        paper = cv2.resize(np.maximum(paper, 1), pixels.shape[1::-1])
+        darkness, grain = _darkness(pixels, paper)
+        pixels = cv2.divide(pixels, paper, dst=paper, scale=255)
+    return Ink(outline_fills(remove_rules(_stretch(darkness, grain))), pixels, grain / 255)
+
+
+def _strongest(channels: np.ndarray) -> np.ndarray:
+    return channels if channels.ndim == 2 else cv2.max(cv2.max(channels[..., 0], channels[..., 1]), channels[..., 2])
+
+
+def _darkness(pixels: np.ndarray, paper: np.ndarray) -> tuple[np.ndarray, float]:
+    """The share of the light that is missing, less what the grain explains; and the grain's standard deviation.
+
+    The grain comes off before dividing by the light, because a sensor's noise is no weaker in the shadows.
+    """
+    missing = cv2.subtract(paper, pixels)
+    counts = _histogram(_strongest(missing))
+    level = _quantile(counts, 0.4)  # low quantiles, as much of a small picture can be ink
+    grain = (level - _quantile(counts, 0.08)) / 1.15 if level < 100 else 0.0
+    floor = np.full(3, round(level + GRAIN_FLOOR * grain) if level < 100 else 0, float)
+    darkness = _strongest(
+        cv2.divide(cv2.subtract(missing, floor, dst=missing), cv2.subtract(paper, floor), dst=missing, scale=255)
+    )
+    return darkness, grain * 255 / max(float(np.median(paper[::16, ::16])), 1)
 
 
 def _histogram(values: np.ndarray) -> np.ndarray:
@@ -41,23 +69,17 @@ def _quantile(counts: np.ndarray, share: float, lowest: int = 0) -> int:
     return lowest + int(np.searchsorted(totals, share * totals[-1]))
 
 
-def _stretch(darkness: np.ndarray) -> np.ndarray:
-    """Take the paper's grain down to 0, and the lines up to 255."""
+def _stretch(darkness: np.ndarray, grain: float) -> np.ndarray:
+    """Bring the heart of the lines up to 255."""
     counts = _histogram(darkness)
-    level = _quantile(counts, 0.3)  # low quantiles, as much of a small picture can be ink
-    grain = (level - _quantile(counts, 0.05)) / 1.12 if level < 128 else 0.0
-    level = int(level + 0.52 * grain) if level < 128 else 0
-    faintest = int(level + max(LEAST_CONTRAST, GRAIN_CONTRAST * grain))
-    if not counts[faintest:].sum():
+    faintest = int(max(LEAST_CONTRAST, GRAIN_CONTRAST * grain))
+    sure = _histogram(cv2.medianBlur(darkness, 3)) if grain else counts  # grain is single pixels; ink is not
+    if not sure[faintest:].sum():
         return np.zeros_like(darkness)
     full = _quantile(counts, 0.97, faintest)
-    flat_top = _histogram(cv2.erode(darkness, np.ones((2, 2), np.uint8)))[int(0.88 * full) :].sum()
-    if flat_top < 0.1 * counts[int(0.88 * full) :].sum() and full > BLACK_HAIRLINE and not grain:
-        full = 255
-    elif grain:  # the darkest pixels are also the noisiest
-        full = _quantile(counts, 0.85, (faintest + full) // 2)
-    floor = level + GRAIN_FLOOR * grain
-    if (floor, full) == (0, 255):
-        return darkness
-    table = (np.arange(256) - floor) * 255 / max(full - floor, 1)
-    return cv2.LUT(darkness, table.clip(0, 255).round().astype(np.uint8))
+    if grain:  # the darkest pixels are also the noisiest
+        full = _quantile(counts, 0.85, (faintest + _quantile(sure, 0.97, faintest)) // 2)
+    elif full > BLACK_HAIRLINE:
+        flat_top = _histogram(cv2.erode(darkness, np.ones((2, 2), np.uint8)))[int(0.88 * full) :].sum()
+        full = 255 if flat_top < 0.1 * counts[int(0.88 * full) :].sum() else full
+    return darkness if full == 255 else cv2.convertScaleAbs(darkness, alpha=255 / full)

@@ -71,7 +71,7 @@ def _link_costs(ends: np.ndarray, pairs: np.ndarray, ink: np.ndarray) -> np.ndar
             continue
         if pairs[index, 0] // 2 == pairs[index, 1] // 2 and a[5] < max(6.0, 3 * gap) * cell:
             continue  # too short to be a loop
-        if max(a[4], b[4]) > 2 * min(a[4], b[4]) + 0.5:
+        if max(a[4], b[4]) > 2 * min(a[4], b[4]) + 1.0:
             continue  # different pens
         if _inked_between(ink, a[0], a[1], b[0], b[1]):
             stubs = max(1 - a[5] / (3 * cell), 0.0) + max(1 - b[5] / (3 * cell), 0.0)
@@ -115,7 +115,9 @@ def _splice(points: np.ndarray, starts: np.ndarray, closed: bool) -> np.ndarray:
     if closed and count > 3:
         while count > 4 and _is_behind(spliced, count - 1, spliced, 0, 1):
             count -= 1
-        count -= norm(spliced[count - 1, 0] - spliced[0, 0], spliced[count - 1, 1] - spliced[0, 1]) < 0.6 * cell_size(spliced[0, 2])
+        count -= norm(spliced[count - 1, 0] - spliced[0, 0], spliced[count - 1, 1] - spliced[0, 1]) < 0.6 * cell_size(
+            spliced[0, 2]
+        )
         spliced[count, 0], spliced[count, 1], spliced[count, 2] = spliced[0, 0], spliced[0, 1], spliced[0, 2]
         count += 1
     return spliced[:count]

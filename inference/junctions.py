@@ -23,12 +23,16 @@ def meet_at_junctions(runs: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 
 @kernel
-def _move_tips(points: np.ndarray, starts: np.ndarray, owner: np.ndarray, tips: np.ndarray, near: np.ndarray) -> np.ndarray:
+def _move_tips(
+    points: np.ndarray, starts: np.ndarray, owner: np.ndarray, tips: np.ndarray, near: np.ndarray
+) -> np.ndarray:
     """Returns which points to keep: those that a shortened end has passed are dropped."""
     kept = np.ones(len(points), np.bool_)
     for end, tip in enumerate(tips):
         other_tip, inward = tips[end ^ 1], -1 if end % 2 else 1
-        if abs(other_tip - tip) < 3 or (points[tip, 0] == points[other_tip, 0] and points[tip, 1] == points[other_tip, 1]):
+        if abs(other_tip - tip) < 3 or (
+            points[tip, 0] == points[other_tip, 0] and points[tip, 1] == points[other_tip, 1]
+        ):
             continue
         x, y = points[tip, 0], points[tip, 1]
         dx, dy = x - points[tip + 2 * inward, 0], y - points[tip + 2 * inward, 1]
@@ -37,7 +41,9 @@ def _move_tips(points: np.ndarray, starts: np.ndarray, owner: np.ndarray, tips: 
         for neighbour in near[end]:
             if owner[neighbour] == owner[tip] and abs(neighbour - tip) <= OWN_TAIL:
                 continue
-            for i in range(max(neighbour - 1, starts[owner[neighbour]]), min(neighbour + 1, starts[owner[neighbour] + 1] - 1)):
+            for i in range(
+                max(neighbour - 1, starts[owner[neighbour]]), min(neighbour + 1, starts[owner[neighbour] + 1] - 1)
+            ):
                 _, ox, oy = project(x, y, points[i, 0], points[i, 1], points[i + 1, 0], points[i + 1, 1])
                 gap, facing = norm(ox, oy), -(ox * dx + oy * dy) / (norm(ox, oy) + 1e-9)
                 # Past the centre line an end shows, unless it is thinner; the fit has placed it by that.
@@ -48,7 +54,9 @@ def _move_tips(points: np.ndarray, starts: np.ndarray, owner: np.ndarray, tips: 
                     move_x, move_y = (dx * gap / facing, dy * gap / facing) if abs(facing) > 0.45 else (-ox, -oy)
         points[tip, 0], points[tip, 1] = x + move_x, y + move_y
         for inner in range(tip + inward, other_tip - inward, inward):
-            if (points[tip, 0] - points[inner, 0]) * dx + (points[tip, 1] - points[inner, 1]) * dy > 0.2 or nearest == np.inf:
+            if (points[tip, 0] - points[inner, 0]) * dx + (
+                points[tip, 1] - points[inner, 1]
+            ) * dy > 0.2 or nearest == np.inf:
                 break
             kept[inner] = False
     return kept

@@ -1,4 +1,4 @@
-"""Nothing is drawn twice: where two runs coincide, the longer one keeps the line."""
+"""Nothing is drawn twice: where two runs coincide, the longer or thicker one keeps the line."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sketchpipe.strokes.compiled import kernel
-from sketchpipe.strokes.geometry import is_closed, norm, pack, project
+from sketchpipe.strokes.geometry import is_closed, length, norm, pack, project
 
 NEIGHBOURS = 6
 LONGEST_SHARED = 14  # points: a shorter overlap in mid-run is a shallow crossing or a touch, and stays
@@ -14,9 +14,11 @@ OWN_TAIL = 4  # points of its own run, just behind, that a point cannot overlap
 
 
 def remove_overlaps(runs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    runs = sorted(runs, key=len, reverse=True)
+    runs = sorted(runs, key=lambda run: length(run) * run[:, 2].mean() ** 2, reverse=True)
     points, starts = pack(runs)
-    _, near = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False).query(points[:, :2], min(NEIGHBOURS, len(points)))
+    _, near = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False).query(
+        points[:, :2], min(NEIGHBOURS, len(points))
+    )
     doubled = _doubled(points, np.repeat(np.arange(len(runs)), np.diff(starts)), near)
     parts = []
     for run, start, count in zip(runs, starts, np.add.reduceat(doubled, starts[:-1])):
@@ -51,6 +53,9 @@ def _doubled(points: np.ndarray, owner: np.ndarray, near: np.ndarray) -> np.ndar
                 ax, ay, bx, by = points[i, 0], points[i, 1], points[i + 1, 0], points[i + 1, 1]
                 _, dx, dy = project(points[point, 0], points[point, 1], ax, ay, bx, by)
                 parallel = abs(ux * (bx - ax) + uy * (by - ay)) > 0.94 * norm(ux, uy) * norm(bx - ax, by - ay)
-                if parallel and norm(dx, dy) < 0.45 + 0.1 * points[i, 2]:
+                if (
+                    parallel
+                    and norm(dx, dy) < 0.45 + 0.1 * points[i, 2] + max(points[i, 2] - points[point, 2], 0.0) / 2
+                ):
                     doubled[point] = True
     return doubled

@@ -46,4 +46,6 @@ def _rule_tone(ink: np.ndarray) -> int | None:
     if np.mean(np.abs(gaps - np.median(gaps)) < 0.2 * np.median(gaps) + 1.5) < 0.6:
         return None
     tones = peaks[faint]
-    return int(min(1.1 * np.quantile(tones, 0.995) + 12, DARKEST_RULE + 60)) if np.median(tones) < DARKEST_RULE else None
+    return (
+        int(min(1.1 * np.quantile(tones, 0.995) + 12, DARKEST_RULE + 60)) if np.median(tones) < DARKEST_RULE else None
+    )

@@ -1,6 +1,7 @@
 """The tracing driver: many pens advance in one batch until all the ink is accounted for."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from sketchpipe.inference.canvas import (
     nearest_drawn,
     show_canvas,
 )
-from sketchpipe.inference.landing import find_seeds, guess_pose, is_unclaimed
+from sketchpipe.inference.landing import FAINTEST, find_seeds, guess_pose, is_unclaimed
 from sketchpipe.models.pen import POINT_SPACING, POINTS, Pen
 from sketchpipe.models.window import POSE_SIZE, VIEW_SIZE, cell_size, look, to_picture
 from sketchpipe.strokes.compiled import kernel
@@ -46,16 +47,23 @@ class Pens(NamedTuple):
     crowded: np.ndarray  # for each crowd tile, the last round in which a pen was near
 
 
-def trace(pen: Pen, ink: np.ndarray) -> list[np.ndarray]:
-    """The pens' raw runs over 8-bit ink. Each pen draws both ways from where it lands."""
+def trace(
+    pen: Pen, ink: np.ndarray, drawn: Sequence[np.ndarray] = (), missed: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The pens' raw runs over 8-bit ink. Each pen draws both ways from where it lands.
+
+    To go over a picture again, give the runs that are `drawn`, and a mask of the pixels that they `missed`.
+    """
     height, width = ink.shape
-    seeds = find_seeds(ink)
+    seeds = find_seeds(ink >= FAINTEST if missed is None else missed)
     crowded = np.zeros((height // CROWD_TILE + 1, width // CROWD_TILE + 1), np.int64)
     states = np.zeros((2 * MOST_PENS, 7), np.int64)  # half are kept free for the ways back
     pens = Pens(np.zeros((len(states), POSE_SIZE)), states, seeds, np.array([0, len(seeds), 0]), crowded)
-    canvas = Canvas.blank(height, width)
+    canvas = Canvas.holding(drawn, height, width)
+    canvas.claimed.ravel()[seeds] = 0
+    given = int(canvas.counts[0])
     views = np.empty((len(states), VIEW_SIZE), np.float32)
-    while canvas.counts[0] < 20 * len(seeds) + 100:  # a pen that has not learnt to stop must still end
+    while canvas.counts[0] - given < 20 * len(seeds) + 100:  # a pen that has not learnt to stop must still end
         _land_new_pens(ink, canvas, pens)
         active = np.flatnonzero(states[:, MODE])
         if not len(active):
@@ -63,7 +71,7 @@ def trace(pen: Pen, ink: np.ndarray) -> list[np.ndarray]:
         _fill_views(ink, canvas, pens, active, views)
         canvas = canvas.with_room(len(active) * POINTS)
         _advance(ink, canvas, pens, active, *pen(views[: len(active)]))
-    return canvas.runs()
+    return canvas.runs(given)
 
 
 @kernel
@@ -195,7 +203,11 @@ def _settle(canvas: Canvas, pens: Pens, pen: int, path: np.ndarray, undrawn: boo
     moved = norm(path[0, 0] - pose[0], path[0, 1] - pose[1]) / cell_size(pose[4])
     turned = (path[1, 0] - path[0, 0]) * pose[3] - (path[1, 1] - path[0, 1]) * pose[2]
     rescaled = abs(math.log(cell_size(path[0, 2]) / cell_size(pose[4])))
-    if undrawn and state[RELANDINGS] < MOST_RELANDINGS and max(moved, abs(turned) / cell_size(pose[4]), 5 * rescaled) > 0.8:
+    if (
+        undrawn
+        and state[RELANDINGS] < MOST_RELANDINGS
+        and max(moved, abs(turned) / cell_size(pose[4]), 5 * rescaled) > 0.8
+    ):
         state[RELANDINGS] += 1
         _aim(pose, path[0], path[0], path[1])
         return False

@@ -1,26 +1,20 @@
 """A picture in, a finished drawing out, with any tracer."""
 
-from collections.abc import Callable
-
-import numpy as np
-
 from sketchpipe.files.pictures import Picture
 from sketchpipe.inference.colours import colour_strokes
-from sketchpipe.inference.finishing import finish
+from sketchpipe.inference.finishing import Tracer, finish
 from sketchpipe.inference.ink import find_ink
 from sketchpipe.inference.ordering import short_tour
 from sketchpipe.strokes.drawing import MM_PER_INCH, Drawing
 from sketchpipe.strokes.geometry import pack
 from sketchpipe.strokes.stroke import Colour, Stroke
 
-Tracer = Callable[[np.ndarray], list[np.ndarray]]  # 8-bit ink to runs
-
 
 def vectorise(picture: Picture, tracer: Tracer, detail: float = 1.0, finishing: bool = True) -> Drawing:
     ink = find_ink(picture.pixels)
-    runs = tracer(ink.amount)
+    runs = tracer(ink.amount, (), None)
     if finishing:
-        strokes = _in_plotting_order(colour_strokes(finish(runs, ink.amount, detail), ink.colours))
+        strokes = _in_plotting_order(colour_strokes(finish(runs, tracer, ink, detail), ink.colours))
     else:
         strokes = [Stroke(run) for run in pack(runs).runs()]
     height, width = ink.amount.shape

@@ -39,7 +39,15 @@ def build_data(
     from sketchpipe.pipeline import building
 
     building.build_data(
-        kind, source=source, out=out, count=count, seed=seed, categories=category or (), look=look, nodes=nodes, address=address
+        kind,
+        source=source,
+        out=out,
+        count=count,
+        seed=seed,
+        categories=category or (),
+        look=look,
+        nodes=nodes,
+        address=address,
     )
 
 

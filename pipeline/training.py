@@ -51,7 +51,11 @@ def train(
             say(f"{folder} has already finished its {start} steps.")
             return folder
         source = dataset.settings["source"]
-        say(f"Resuming {folder} at step {start}." if start else f"Training the {recipe} recipe on {source}, into {folder}.")
+        say(
+            f"Resuming {folder} at step {start}."
+            if start
+            else f"Training the {recipe} recipe on {source}, into {folder}."
+        )
         run.update_record(data=dataset.settings, step=start)
         run.forget_after(start)
         with _stop_on_signal(run, start), _follow_log(run, start, resolved.steps):

@@ -48,7 +48,9 @@ class Drawing:
         if not physical:
             raise UserError(f"The size {long_side!r} needs a physical unit: mm, cm, in or pt.")
         width, height = self.page_mm
-        return replace(self, size_mm=(width * millimetres / max(width, height), height * millimetres / max(width, height)))
+        return replace(
+            self, size_mm=(width * millimetres / max(width, height), height * millimetres / max(width, height))
+        )
 
     def with_width(self, width: str | float) -> "Drawing":
         """Every stroke at one width: in the picture's pixels, or on the page, such as "0.5mm"."""

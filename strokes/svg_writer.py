@@ -62,6 +62,8 @@ def _timings(drawing: "Drawing") -> list[str]:
     timings, start, total = [], 0.0, sum(lengths)
     for own in lengths:
         seconds = ANIMATION_SECONDS * own / total
-        timings.append(f' class="drawn" pathLength="1" style="animation-delay:{start:.4f}s;animation-duration:{seconds:.4f}s"')
+        timings.append(
+            f' class="drawn" pathLength="1" style="animation-delay:{start:.4f}s;animation-duration:{seconds:.4f}s"'
+        )
         start += seconds
     return timings

@@ -87,7 +87,9 @@ def _json(drawing: "Drawing", _taper: bool) -> bytes:
 def _gif(drawing: "Drawing", taper: bool) -> bytes:
     frames, content = list(_frames(drawing, taper)), io.BytesIO()
     durations = [GIF_FRAME_MS] * (len(frames) - 1) + [GIF_HOLD_MS]
-    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, comment=SIGNATURE)
+    frames[0].save(
+        content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, comment=SIGNATURE
+    )
     return content.getvalue()
 
 

@@ -15,7 +15,9 @@ from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
 
 
-def save_checkpoint(file: Path, step: int, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> None:
+def save_checkpoint(
+    file: Path, step: int, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]
+) -> None:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
@@ -46,4 +48,6 @@ def restore_checkpoint(file: Path, network: torch.nn.Module, optimisers: Sequenc
 
 
 def weights_digest(network: torch.nn.Module) -> str:
-    return hashlib.sha256(b"".join(value.cpu().numpy().tobytes() for value in network.state_dict().values())).hexdigest()[:12]
+    return hashlib.sha256(
+        b"".join(value.cpu().numpy().tobytes() for value in network.state_dict().values())
+    ).hexdigest()[:12]

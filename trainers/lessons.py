@@ -19,6 +19,7 @@ from sketchpipe.strokes.geometry import norm
 LANDING_SHARE = 0.25  # the pen has just been put down, with a rough guess of heading and width
 NEAR_END_SHARE = 0.2  # ends are rare by length, and matter most
 MEETING_SHARE = 0.12  # another pen has drawn the same stroke, further on
+LOST_SHARE = 0.1  # it has misjudged the width; left to believe itself, it would fill a thick line with thin ones
 ALL_DRAWN_SHARE = 0.12  # of landings: there is nothing left to draw
 
 
@@ -131,12 +132,15 @@ def _noisy_pose(run: np.ndarray, along: np.ndarray, at: float, way: float, landi
     if landing:
         heading += np.random.normal(0, 0.3 if np.random.random() < 0.7 else 2.0)
         stray = (0.12 if np.random.random() < 0.5 else 0.3) * width + 0.3
-        width *= math.exp(np.random.normal(0.05, 0.25 if np.random.random() < 0.6 else 0.6))
+        width *= math.exp(np.random.normal(0, 0.25 if np.random.random() < 0.5 else 0.7))
     else:
         shaky = 3.0 if np.random.random() < 0.2 else 1.0
         heading += np.random.normal(0, 0.08 * shaky)
         stray = 0.17 * shaky * cell
-        width *= math.exp(np.random.normal(0, 0.08 * shaky))
+        if np.random.random() < LOST_SHARE:
+            stray = max(stray, 0.22 * width)
+            width *= math.exp(np.random.normal(-0.25, 0.45))
+        width *= math.exp(np.random.normal(0, 0.1 * shaky))
     # Error along the line only changes where the pen is, so most of it is put across.
     ahead, aside = np.random.normal(0, 0.4 * stray), np.random.normal(0, stray)
     pose = np.empty(POSE_SIZE)
@@ -165,7 +169,9 @@ def _point_at(run: np.ndarray, along: np.ndarray, at: float) -> tuple[float, flo
 
 
 @kernel
-def _show_part(pose: np.ndarray, run: np.ndarray, along: np.ndarray, start: float, end: float, view: np.ndarray) -> None:
+def _show_part(
+    pose: np.ndarray, run: np.ndarray, along: np.ndarray, start: float, end: float, view: np.ndarray
+) -> None:
     """Put the run between two positions on the canvas, slightly misplaced, as a pen would have drawn it."""
     dx, dy = np.random.normal(0, 0.13 * cell_size(pose[4])), np.random.normal(0, 0.13 * cell_size(pose[4]))
     low, high = min(start, end), max(start, end)

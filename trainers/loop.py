@@ -94,7 +94,9 @@ def _save(run: RunFolder, task: PenTask, step: int) -> None:
 
 @torch.no_grad()
 def _validate(job: TrainingJob, task: PenTask, step: int) -> dict[str, float]:
-    samples = [decode(encoded) for shard in job.data.split("val")[:VALIDATION_SHARDS] for encoded in job.data.read(shard)]
+    samples = [
+        decode(encoded) for shard in job.data.split("val")[:VALIDATION_SHARDS] for encoded in job.data.read(shard)
+    ]
     task.save_preview(job.run.preview(step), samples)
     figures = task.loss(task.network, task.batch(samples, np.random.default_rng(0)))
     return {f"val_{name}": float(value) for name, value in figures.items()}

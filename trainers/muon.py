@@ -44,5 +44,7 @@ def orthogonalise(matrices: torch.Tensor) -> torch.Tensor:
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(ITERATIONS):
         gram = matrices @ matrices.mT
-        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)
+        matrices = torch.baddbmm(
+            matrices, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear
+        )
     return matrices

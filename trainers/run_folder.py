@@ -57,4 +57,6 @@ class RunFolder:
 
     def forget_after(self, step: int) -> None:
         """Drop rows for steps that a resumed run will take again."""
-        write_atomically(self.metrics, "".join(json.dumps(row) + "\n" for row in self.logged() if row["step"] <= step).encode())
+        write_atomically(
+            self.metrics, "".join(json.dumps(row) + "\n" for row in self.logged() if row["step"] <= step).encode()
+        )

@@ -1,0 +1,114 @@
+import csv
+import shutil
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import safetensors.torch
+import torch
+from huggingface_hub import hf_hub_download
+
+from figures import scene
+from sketchpipe.evaluation.leaderboard import SCORES, summarise
+from sketchpipe.evaluation.metrics import centre_line_scores, chamfer
+from sketchpipe.models import vgg as vgg_module
+from sketchpipe.models.pen import PenShape
+from sketchpipe.models.store import find_weights, save_pen
+from sketchpipe.pipeline import UserError, evaluate, evaluating
+
+
+def level(y, start=10.5, end=189.5, width=1):
+    return np.array([[start, y, width], [end, y, width]])
+
+
+@pytest.fixture(scope="module")
+def vgg():
+    try:
+        return vgg_module.download_vgg()
+    except UserError as error:
+        pytest.skip(str(error))
+
+
+def test_chamfer_is_over_the_long_edge_whatever_the_widths():
+    assert chamfer([level(20.5, width=9)], [level(24.5)], (200, 50)) == pytest.approx(4 / 200)
+    assert chamfer([level(20.5)], [level(20.5), level(30.5)], (200, 50)) == pytest.approx((0 + 5) / 2 / 200)
+    assert chamfer([], [level(20.5)], (200, 50)) == 1
+
+
+def test_centre_line_scores():
+    near = centre_line_scores([level(20.3)], [level(20)], (200, 50))
+    assert near == pytest.approx({"centre_line_px": 0.3, "f_1px": 1, "stroke_match": 1}, abs=0.002)
+    halves = centre_line_scores([level(20, end=100), level(20, start=100)], [level(20)], (200, 50))
+    assert halves["stroke_match"] == pytest.approx(2 / 3, abs=0.01)
+
+
+def test_means_and_standard_errors():
+    base = dict.fromkeys(("model", "suite", "data", "weights", "vgg"), "") | dict.fromkeys(SCORES) | {"failed": False}
+    values = [("128", 1), ("128", 3), ("256", 10), ("256", 14)]
+    board = summarise([base | {"resolution": resolution, "chamfer": value} for resolution, value in values])
+    assert [(row["resolution"], row["chamfer"]) for row in board] == [("128", 2), ("256", 12), ("mean", 7)]
+    assert [row["chamfer_se"] for row in board] == pytest.approx([1, 2, 5**0.5 / 2])
+
+
+def test_vgg_features_match_the_published_layout(vgg):
+    layers, channels = [], 3
+    for item in (64, 64, "pool", 128, 128, "pool", 256, 256, 256):
+        layers += (
+            [torch.nn.MaxPool2d(2)]
+            if item == "pool"
+            else [torch.nn.Conv2d(channels, item, 3, padding=1), torch.nn.ReLU()]
+        )
+        channels = channels if item == "pool" else item
+    reference = torch.nn.ModuleDict({"features": torch.nn.Sequential(*layers)})
+    stored = safetensors.torch.load_file(
+        hf_hub_download(vgg_module.HUB_NAME, "model.safetensors", local_files_only=True)
+    )
+    assert not reference.load_state_dict(stored, strict=False).missing_keys
+    grey = np.array(scene().convert("L").reduce(4))
+    planes = np.stack([(grey / 255 - mean) / std for mean, std in ((0.485, 0.229), (0.456, 0.224), (0.406, 0.225))])
+    assert torch.allclose(vgg.relu3_3(grey), reference["features"](torch.tensor(planes).float()[None]), atol=1e-2)
+
+
+def test_the_perceptual_score_prefers_the_pen(doodles, tmp_path, vgg):
+    board = evaluate(["skeleton", "clean"], data=doodles, out=tmp_path, split="val", baselines=False)
+    pen, skeleton = (row for row in board if row["resolution"] == "mean")
+    assert 0 < pen["perceptual"] < skeleton["perceptual"] / 2
+    assert pen["vgg"].startswith("timm/vgg16.tv_in1k@")
+
+
+def test_the_leaderboard(doodles, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shape = PenShape(4, 1)  # all zeros: a pen that never draws
+    tensors = {
+        f"{name}.{part}": np.zeros(size)
+        for name, (i, o) in shape.layers().items()
+        for part, size in (("weight", (o, i)), ("bias", o))
+    }
+    save_pen(tmp_path / "=idle()", shape, tensors)
+    evaluate(["=idle()", "clean"], data=doodles, vgg="none")
+    with (tmp_path / "results/leaderboard.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert list(rows[0])[:5] == ["model", "suite", "resolution", "chamfer", "perceptual"]
+    assert [row["resolution"] for row in rows] == ["128", "256", "384", "512", "mean"] * 5
+    means = {row["model"]: row for row in rows if row["resolution"] == "mean"}
+    assert list(means) == ["clean", "skeleton-finished", "skeleton", "autotrace", "'=idle()"]
+    assert float(means["autotrace"]["centre_line_px"]) < 0.8
+    assert (means["'=idle()"]["chamfer"], means["'=idle()"]["failures"], means["clean"]["failures"]) == ("1", "16", "0")
+    assert pq.read_table(tmp_path / "results/samples.parquet").num_rows == 5 * 16
+
+
+def test_without_vgg_it_says_so_and_leaves_the_column_empty(doodles, tmp_path, monkeypatch, capsys):
+    def unreachable():
+        raise UserError("VGG-16 could not be fetched")
+
+    monkeypatch.setattr(evaluating, "download_vgg", unreachable)
+    assert {row["perceptual"] for row in evaluate("clean", data=doodles, out=tmp_path, baselines=False)} == {None}
+    assert "perceptual column stays empty" in capsys.readouterr().err
+    with pytest.raises(UserError, match="does not hold VGG-16"):
+        evaluate("clean", data=doodles, out=tmp_path, vgg=shutil.copy(find_weights("clean"), tmp_path))
+
+
+def test_a_users_own_leaderboard_is_not_replaced(doodles, tmp_path):
+    (tmp_path / "leaderboard.csv").write_text("team,points")
+    with pytest.raises(UserError, match="did not write"):
+        evaluate("clean", data=doodles, out=tmp_path, vgg="none")
