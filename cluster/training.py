@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import ray
-import ray.train
 import torch
 import torch.distributed as dist
 from ray.train.backend import Backend, BackendConfig
 from ray.train.torch import TorchConfig, get_device
+from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.train.v2.api.exceptions import TrainingFailedError
 
@@ -52,7 +52,7 @@ def train_on(nodes: list[dict], function: Callable[[str], None], storage: Path, 
     """One worker for each GPU, or for each node where there are none."""
     gpus = int(sum(node["Resources"].get("GPU", 0) for node in nodes))
     cores = min(node["Resources"]["CPU"] / max(node["Resources"].get("GPU", 0), 1) for node in nodes)
-    scaling = ray.train.ScalingConfig(
+    scaling = ScalingConfig(
         num_workers=gpus or len(nodes),
         use_gpu=gpus > 0,
         resources_per_worker={"CPU": int(cores), **({"GPU": 1} if gpus else {})},
@@ -62,10 +62,10 @@ def train_on(nodes: list[dict], function: Callable[[str], None], storage: Path, 
         lambda: _work(function, max(int(cores), 1)),
         backend_config=FileRendezvousConfig(str(local_scratch / "group"), gpus > 0) if local_scratch else TorchConfig(),
         scaling_config=scaling,
-        run_config=ray.train.RunConfig(
+        run_config=RunConfig(  # type: ignore[arg-type]  # Ray annotates this with its first API's class
             name=secrets.token_hex(4),  # the loop resumes from its own checkpoints, not from Ray's state
             storage_path=str(storage),
-            failure_config=ray.train.FailureConfig(controller_failure_limit=0),
+            failure_config=FailureConfig(controller_failure_limit=0),
         ),
     )
     try:

@@ -17,6 +17,7 @@ LOOKS = ("varied", "paper")
 DRAWINGS_PER_SAMPLE = 2
 PAPER_WIDTH = 3.0
 PROCEDURAL_SHARE = 0.55
+REAL_INK_SHARE = 0.22
 
 
 def render_sample(
@@ -50,6 +51,9 @@ def render_sample(
     if training and rng.random() < 0.3:
         lines = variation.shake(rng, lines)
     runs = _cropped(variation.vary_widths(rng, _subdivided(lines), width), size)
+    if training and rng.random() < REAL_INK_SHARE:
+        runs = variation.vary_pressure(rng, runs)
+        return to_grey(variation.real_ink(rng, runs, size)), runs, used
     ink = variation.imperfect_ink(rng, runs, size) if training else rasterise(runs, (size, size))
     return to_grey(ink), runs, used
 

@@ -79,7 +79,7 @@ def _ornament(rng: Generator, host: np.ndarray, upright: bool) -> Lines:
             peel = (shapes.arc(-np.pi / 2, rng.uniform(-1.2, 0.3)) + np.array([0, 1])) * [rng.choice([-1, 1]), side]
             return [root + peel @ rotation(heading + rng.normal(0, 0.15)) * log_uniform(rng, 20, 110)]
         case 6:  # a bridge between two of its points
-            far = track[min(index + rng.integers(8, 60), len(track) - 1)]
+            far = track[min(index + int(rng.integers(8, 60)), len(track) - 1)]
             return [shapes.smooth(np.array([root, (root + far) / 2 + rng.normal(0, 14, 2), far]))]
     branch = shapes.open_line(rng)
     angle = side * np.pi / 2 if upright and rng.random() < 0.6 else rng.uniform(0, 2 * np.pi)

@@ -125,7 +125,7 @@ def open_line(rng: Generator) -> np.ndarray:
         case 6:
             phase = np.linspace(0, 2 * np.pi * rng.uniform(2, 7), 150)
             loops = polar(phase, 1 + 0.5 * np.sin(phase * rng.uniform(0.2, 0.6))) * rng.uniform(0.02, 0.25, 2)
-            return loops + np.linspace(*straight, 150)
+            return loops + np.linspace(straight[0], straight[1], 150)
         case 7:
             return polar(np.linspace(0, rng.uniform(5, 16), 120), np.linspace(rng.uniform(0.05, 0.5), 1, 120))
         case 8:

@@ -66,13 +66,43 @@ def imperfect_ink(rng: Generator, runs: Lines, size: int) -> np.ndarray:
         ink = np.maximum(ink, _square_corners(runs, size))
     if rng.random() < 0.2:
         ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.4, 1 + 0.1 * width))
-        ink /= max(ink.max(), 0.1)
+        ink = ink / max(ink.max(), 0.1)
     if rng.random() < 0.15:
         grain = cv2.GaussianBlur(rng.standard_normal(ink.shape, np.float32), (0, 0), rng.uniform(0.3, 1))
         ink = (ink + grain * rng.uniform(0.03, 0.25) * np.sqrt(ink)).clip(0, 1)
     if tones.min() == 1 and min(np.median(run[:, 2]) for run in runs) > 1 and rng.random() < 0.15:
         return (ink > 0.5).astype(np.float32)
     return ink * (rng.uniform(0.5, 1) if rng.random() < 0.15 else 1)
+
+
+def real_ink(rng: Generator, runs: Lines, size: int) -> np.ndarray:
+    """Pen or pencil on paper: the pressure wanders, the edges are ragged, and the tone is uneven."""
+    width = float(np.median([np.median(run[:, 2]) for run in runs]))
+    ink = rasterise(runs, (size, size))
+    roughness = rng.uniform(0.03, 0.12) * (width + 1.5)
+    shifts = [roughness * _field(rng, size, log_uniform(rng, 1.5, 2 + width)) for _ in range(2)]
+    columns, rows = np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2)
+    ink = cv2.remap(ink, columns + shifts[0], rows + shifts[1], cv2.INTER_LINEAR)
+    ink *= (1 - rng.uniform(0, 0.3) * np.abs(_field(rng, size, rng.uniform(15, 60)))).clip(0.35)
+    ink *= (1 + rng.uniform(0, 0.2) * _field(rng, size, log_uniform(rng, 1, 4))).clip(0.2)
+    ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.3, 0.7 + 0.12 * width))
+    return (ink / max(np.quantile(ink[ink > ink.max() / 2], 0.85) if ink.any() else 1, 0.2)).clip(0, 1)
+
+
+def _field(rng: Generator, size: int, grain: float) -> np.ndarray:
+    """Smooth noise of about unit variance, with features `grain` px across."""
+    coarse = rng.standard_normal((int(size / grain) + 2,) * 2, np.float32)
+    return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)
+
+
+def vary_pressure(rng: Generator, runs: Lines) -> Lines:
+    """A hand never holds one width."""
+    strength, pressed = rng.uniform(0.08, 0.3), []
+    for run in runs:
+        along = distances_along(run) / (rng.uniform(3, 12) * (run[:, 2].max() + 1))
+        factors = np.exp(np.interp(along, np.arange(int(along[-1]) + 2), rng.normal(0, strength, int(along[-1]) + 2)))
+        pressed.append(np.column_stack([run[:, :2], np.maximum(run[:, 2] * factors, THINNEST)]))
+    return pressed
 
 
 def _square_corners(runs: Lines, size: int) -> np.ndarray:
@@ -85,7 +115,7 @@ def _square_corners(runs: Lines, size: int) -> np.ndarray:
         if len(run) < 3 or run[:, 2].min() < 2:
             continue
         turns = (headings[1:] * headings[:-1]).sum(1)
-        corners = [(i + 1, headings[i], headings[i + 1]) for i in np.flatnonzero((turns < 0.7) & (turns > -0.75))]
+        corners = [(int(i) + 1, headings[i], headings[i + 1]) for i in np.flatnonzero((turns < 0.7) & (turns > -0.75))]
         if is_closed(run):
             corners += [(0, headings[-1], headings[0])] if -0.75 < headings[-1] @ headings[0] < 0.7 else []
         else:  # a square cap is two mitres of a right angle

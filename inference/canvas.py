@@ -11,6 +11,7 @@ from sketchpipe.strokes.geometry import norm, pack, project
 
 TILE = 12  # px
 STROKE, ORDER, PREVIOUS, NEXT_IN_TILE = range(4)
+OVERHANG = 0.4  # widths that a segment claims past its ends, where a square cap or corner has ink
 ERASED = -1  # in place of a stroke's number
 RIM = 128  # flag in `claimed`: beside a drawn line, not under it
 
@@ -67,7 +68,9 @@ def add_point(canvas: Canvas, x: float, y: float, width: float, stroke: int, ord
     points[index, 0], points[index, 1], points[index, 2] = x, y, width
     links[index, STROKE], links[index, ORDER], links[index, PREVIOUS] = stroke, order, previous
     links[index, NEXT_IN_TILE], tiles[row, column] = tiles[row, column], index
-    claim(claimed, points[previous, 0], points[previous, 1], x, y, width)
+    dx, dy = x - points[previous, 0], y - points[previous, 1]
+    past = OVERHANG * width / (norm(dx, dy) + 1e-9)
+    claim(claimed, x - (1 + past) * dx, y - (1 + past) * dy, x + past * dx, y + past * dy, width)
     return int(index)
 
 
@@ -108,10 +111,10 @@ def show_canvas(canvas: Canvas, pose: np.ndarray, view: np.ndarray) -> None:
 @kernel
 def nearest_drawn(
     canvas: Canvas, x: float, y: float, reach: float, first: int, last: int
-) -> tuple[float, float, float]:
-    """The distance to the nearest segment among points `first` to `last - 1`, and its direction."""
+) -> tuple[float, float, float, float]:
+    """The distance to the nearest segment among points `first` to `last - 1`, its direction and its width."""
     points, links, tiles, _, _ = canvas
-    nearest, along_x, along_y = np.inf, 0.0, 0.0
+    nearest, along_x, along_y, width = np.inf, 0.0, 0.0, 0.0
     for row in range(*_tile_range(y, reach, tiles.shape[0])):
         for column in range(*_tile_range(x, reach, tiles.shape[1])):
             i = tiles[row, column]
@@ -121,6 +124,7 @@ def nearest_drawn(
                     _, dx, dy = project(x, y, ax, ay, points[i, 0], points[i, 1])
                     if norm(dx, dy) < nearest:
                         nearest, along_x, along_y = norm(dx, dy), points[i, 0] - ax, points[i, 1] - ay
+                        width = points[i, 2]
                 i = links[i, NEXT_IN_TILE]
     size = norm(along_x, along_y) + 1e-9
-    return nearest, along_x / size, along_y / size
+    return nearest, along_x / size, along_y / size, width

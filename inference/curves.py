@@ -11,6 +11,7 @@ from sketchpipe.strokes.compiled import kernel
 from sketchpipe.strokes.geometry import distances_along, flatten_cubics, interpolate, is_closed, norm
 
 SMOOTH_JOINT = math.cos(math.radians(28))  # a smaller kink that is no corner is an artefact of the split
+SHORTEST_LINE = 12  # samples, for a line that is only part of the way between two corners
 LINE_PREFERENCE = 0.6  # a long straight line is taken if it reaches this share of what a curve would
 WHOLE_LINE_TOLERANCE = 2.2  # times the usual one, for a line from one end or corner to the next
 POINT_SPACING = 2.0  # px between the points of a finished run
@@ -29,9 +30,12 @@ def compress(run: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]
         run, corners = run[order], corners[order]
     samples = np.column_stack([run[:, :2], trust_in_points(run, corners, closed)])
     knots, straight, controls, times = _split(samples, corners, tolerance)
+    smooth_seam = closed and not corners[0] and _can_smooth(straight, -1, 0)
     for _ in range(REFINEMENTS):
         chain = Chain(len(controls), 4, 1e-4)
         _add_chain_terms(samples, knots, straight, corners, controls, times, chain.band, chain.pull)
+        if smooth_seam and _is_smooth(controls, -2, -1, 0, 1):
+            _add_seam_terms(controls, chain)
         controls += chain.solve()
     if closed:
         controls[0] = controls[-1] = _seam(controls)
@@ -42,6 +46,14 @@ def compress(run: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]
     points[-1] = controls[-1]
     at = distances_along(points)
     return np.column_stack([points, interpolate(run[:, 2:], along, at * along[-1] / (at[-1] + 1e-9))]), curves
+
+
+def _add_seam_terms(controls: np.ndarray, chain: Chain) -> None:
+    """A banded system cannot tie a loop's ends together, so both are drawn to the tangent between them."""
+    dx, dy = controls[1] - controls[0] + controls[-1] - controls[-2]
+    normal, middle = np.array([-dy, dx]) / norm(dx, dy), (controls[0] + controls[-1]) / 2
+    for row in (0, 1, len(controls) - 2, len(controls) - 1):
+        add_term(chain.band, chain.pull, 2 * row, tuple(normal.tolist()), (controls[row] - middle) @ normal, 50.0)
 
 
 def _seam(controls: np.ndarray) -> np.ndarray:
@@ -70,6 +82,19 @@ def _furthest(
 
 
 @kernel
+def _next_piece(
+    samples: np.ndarray, first: int, limit: int, from_corner: bool, tolerance: float, c: np.ndarray, times: np.ndarray
+) -> tuple[int, bool]:
+    """Where the piece from `first` ends, at `limit` at the latest, and whether it is a line."""
+    if from_corner and fit_curve(samples, first, limit, True, WHOLE_LINE_TOLERANCE * tolerance, c, times):
+        return limit, True
+    line = _furthest(samples, first, limit, True, tolerance / 2, c, times)  # only a truly straight stretch counts
+    curve = _furthest(samples, first, limit, False, tolerance, c, times)
+    needed = (curve - first) * (1.0 if curve == limit else LINE_PREFERENCE)
+    return (line, True) if line - first >= max(SHORTEST_LINE, needed) else (curve, False)
+
+
+@kernel
 def _split(
     samples: np.ndarray, corners: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -81,17 +106,9 @@ def _split(
         first = knots[count]
         while limit <= first or (limit < len(samples) - 1 and not corners[limit]):
             limit += 1
-        whole = (first == 0 or corners[first]) and fit_curve(
-            samples, first, limit, True, WHOLE_LINE_TOLERANCE * tolerance, piece, times
+        knots[count + 1], straight[count] = _next_piece(
+            samples, first, limit, first == 0 or corners[first], tolerance, piece, times
         )
-        line = limit if whole else _furthest(samples, first, limit, True, tolerance, piece, times)
-        curve = line if line == limit else _furthest(samples, first, limit, False, tolerance, piece, times)
-        if line < limit:  # only a truly straight stretch may displace a curve
-            line = _furthest(samples, first, line, True, tolerance / 2, piece, times)
-        straight[count] = line >= curve or (
-            curve < limit and line - first >= max(12, LINE_PREFERENCE * (curve - first))
-        )
-        knots[count + 1] = line if straight[count] else curve
         fit_curve(samples, first, knots[count + 1], straight[count], tolerance, piece, times)
         for k in range(4):
             controls[3 * count + k, 0], controls[3 * count + k, 1] = piece[k, 0], piece[k, 1]
@@ -167,5 +184,5 @@ def _make_exact(c: np.ndarray, knots: np.ndarray, straight: np.ndarray, corners:
         for handle in (into, out):
             ux, uy = c[handle, 0] - c[k, 0], c[handle, 1] - c[k, 1]
             reach = (ux * dx + uy * dy) / (dx * dx + dy * dy)
-            if norm(ux - reach * dx, uy - reach * dy) < 0.5:  # a loop's seam had no penalty, and may be far off
+            if norm(ux - reach * dx, uy - reach * dy) < 0.5:
                 c[handle, 0], c[handle, 1] = c[k, 0] + reach * dx, c[k, 1] + reach * dy

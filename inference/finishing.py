@@ -6,7 +6,7 @@ import numpy as np
 
 from sketchpipe.inference.corners import untangle
 from sketchpipe.inference.curves import compress
-from sketchpipe.inference.fitting import Fit, fit_to_ink
+from sketchpipe.inference.fitting import Fit, fit_to_ink, roughness
 from sketchpipe.inference.ink import Ink
 from sketchpipe.inference.joining import join
 from sketchpipe.inference.junctions import meet_at_junctions
@@ -18,8 +18,6 @@ from sketchpipe.strokes.stroke import Stroke
 Tracer = Callable[[np.ndarray, Sequence[np.ndarray], np.ndarray | None], list[np.ndarray]]
 
 TOLERANCE = 0.03  # px, root mean square, between a fitted run and its curves in a noiseless picture
-CLEAN_NOISE = 0.09  # of full ink, at a line's edge: what rasterisers differ by
-NOISIEST = 0.28  # what a picture with no grey gives; more comes from a neighbour's ink
 MISSED = 0.3  # of full ink, above the noise
 DOT_LENGTH = 0.1  # px: plotter programs drop a path of no length
 
@@ -29,14 +27,15 @@ def finish(runs: Sequence[np.ndarray], tracer: Tracer, ink: Ink, detail: float) 
     first = _join_and_fit(runs, ink.amount, iterations=2)
     if not first:
         return []
-    missed = first.unexplained > 255 * (MISSED + 1.5 * _usual_noise(first))
+    missed = first.unexplained > 255 * (MISSED + 1.5 * first.usual_noise)
     runs = first.runs + (tracer(ink.amount, first.runs, missed) if missed.any() else [])
+    runs = remove_overlaps(runs, roughness(first.usual_noise))
     del first, missed
-    fit = _join_and_fit(remove_overlaps(runs), ink.amount, iterations=3)
+    fit = _join_and_fit(runs, ink.amount, iterations=3)
     if not fit:
         return []
     runs = [_as_dot_if_tiny(run) for run in meet_at_junctions(fit.runs)]
-    noise = np.maximum(fit.noise.clip(_usual_noise(fit), NOISIEST) - CLEAN_NOISE, 0) + ink.grain
+    noise = np.array([roughness(max(own, fit.usual_noise)) for own in fit.noise]) + ink.grain
     coarseness = np.maximum([run[:, 2].mean() / 5 for run in runs], 1) ** 0.7  # thick lines are placed less exactly
     return [
         Stroke(*compress(run, tolerance)) for run, tolerance in zip(runs, (TOLERANCE + noise) * coarseness / detail)
@@ -48,10 +47,6 @@ def _join_and_fit(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) 
         return None
     fit = fit_to_ink([run[untangle(run, is_closed(run))] for run in join(runs, ink)], ink, iterations)
     return fit if fit.runs else None
-
-
-def _usual_noise(fit: Fit) -> float:
-    return float(np.average(fit.noise, weights=[len(run) for run in fit.runs]))
 
 
 def _as_dot_if_tiny(run: np.ndarray) -> np.ndarray:

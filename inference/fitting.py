@@ -13,6 +13,8 @@ from sketchpipe.strokes.raster import coverage, footprint
 MARGIN = 1.3  # px beyond a run's edge whose pixels can pull on it
 DAMPING = 0.15
 STIFFNESS = 0.7
+CLEAN_NOISE = 0.09  # of full ink, at a line's edge: what rasterisers differ by
+NOISIEST = 0.28  # what a picture with no grey gives
 NOISE_SCALE = 0.06  # the noise at which the stiffness has doubled
 CORNER_BEND = 0.15  # of the spacing: a larger second difference is taken as meant, and hardly resisted
 WIDTH_STIFFNESS = 40.0
@@ -27,7 +29,13 @@ LEAST_OWN_SHARE = 0.12  # of its area
 class Fit(NamedTuple):
     runs: list[np.ndarray]
     noise: np.ndarray  # for each run, the mean difference left at its edges, as a share of full ink
+    usual_noise: float  # the same, over the whole picture
     unexplained: np.ndarray  # the 8-bit ink that is left when theirs is taken away
+
+
+def roughness(noise: float) -> float:
+    """0 for ink from a rasteriser. The rougher real ink is, the less a bulge in a line means a second stroke."""
+    return min(max(noise - CLEAN_NOISE, 0), NOISIEST - CLEAN_NOISE)
 
 
 def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> Fit:
@@ -35,7 +43,7 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> 
     points, starts = pack(runs)
     loops = np.array([is_closed(run) for run in runs], bool)
     firsts, lasts = starts[:-1][loops], starts[1:][loops] - 1
-    pixels, segments, entries = footprint(points, starts, *ink.shape, MARGIN)
+    pixels, segments, entries = footprint(points, starts, ink.shape[0], ink.shape[1], MARGIN)
     slots, slot_count = _number_pixels(pixels, ink.size)
     tones = _tones(points, starts, ink)
     noise = np.zeros(len(runs))
@@ -43,7 +51,7 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> 
         places, widths = Chain(len(points), 3, DAMPING), Chain(len(points), 2, DAMPING, axes=1)
         offsets, clear = _render(points, starts, tones, pixels, segments, entries, slots, slot_count, ink.shape[1])
         noise = _add_ink_terms(
-            ink.ravel(), tones, pixels, segments, entries, slots, offsets, clear,
+            ink.ravel(), starts, tones, pixels, segments, entries, slots, offsets, clear,
             places.band, places.pull, widths.band, widths.pull,
         )  # fmt: skip
         _add_smoothness(
@@ -60,12 +68,26 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> 
         points[:, 2:] = np.maximum(points[:, 2:] + widths.solve().clip(-longest_move, longest_move), THINNEST)
         points[firsts] = points[lasts] = (points[firsts] + points[lasts]) / 2
     offsets, clear = _render(points, starts, tones, pixels, segments, entries, slots, slot_count, ink.shape[1])
+    usual_noise = float(np.average(noise, weights=np.diff(starts)))
     needed = _needed(
-        ink.ravel(), tones, pixels, entries, slots, offsets, clear, np.argsort(np.diff(entries), kind="stable")
+        LEAST_OWN_SHARE + 2 * roughness(usual_noise),
+        ink.ravel(),
+        tones,
+        pixels,
+        entries,
+        slots,
+        offsets,
+        clear,
+        np.argsort(np.diff(entries), kind="stable"),
     )
     unexplained = ink.copy()
     unexplained.ravel()[pixels] = (ink.ravel()[pixels] - 255 * (1 - clear[slots])).clip(0)
-    return Fit([run for run, keep in zip(Packed(points, starts).runs(), needed) if keep], noise[needed], unexplained)
+    return Fit(
+        [run for run, keep in zip(Packed(points, starts).runs(), needed) if keep],
+        noise[needed],
+        usual_noise,
+        unexplained,
+    )
 
 
 @kernel
@@ -129,6 +151,7 @@ def _render(
 @kernel
 def _add_ink_terms(
     ink: np.ndarray,
+    starts: np.ndarray,
     tones: np.ndarray,
     pixels: np.ndarray,
     segments: np.ndarray,
@@ -145,6 +168,7 @@ def _add_ink_terms(
     noise = np.zeros(len(tones))
     for run in range(len(tones)):
         total = count = 0.0
+        is_dot = starts[run + 1] - starts[run] <= 3
         for entry in range(entries[run], entries[run + 1]):
             share, dx, dy, radius = offsets[entry, 0], offsets[entry, 1], offsets[entry, 2], offsets[entry, 3]
             distance = norm(dx, dy) + 1e-9
@@ -163,7 +187,8 @@ def _add_ink_terms(
             both_edges = distance < 0.5 - radius
             rest, i = 1.0 - share, segments[entry]
             spread = gain * (1.0 if both_edges else 0.5)
-            add_term(width_band, width_pull, i, (spread * rest, spread * share), error, 1.0)
+            if covered < 1 and (0 < share < 1 or is_dot):  # a line's caps and joins may be square
+                add_term(width_band, width_pull, i, (spread * rest, spread * share), error, 1.0)
             if not both_edges:
                 gx, gy = gain * dx / distance, gain * dy / distance
                 add_term(place_band, place_pull, 2 * i, (gx * rest, gy * rest, gx * share, gy * share), error, 1.0)
@@ -199,6 +224,7 @@ def _add_smoothness(
 
 @kernel
 def _needed(
+    least_share: float,
     ink: np.ndarray,
     tones: np.ndarray,
     pixels: np.ndarray,
@@ -219,9 +245,7 @@ def _needed(
             lifted[entry] = paper / (1 - NEARLY_OPAQUE * tones[run] * covered)
             explained += tones[run] * covered * max(lifted[entry] - actual, 0.0)  # ink that it alone lies on
             area, width = area + covered**2, max(width, 2 * offsets[entry, 3])
-        if explained <= tones[run] ** 2 * max(
-            LEAST_OWN_SHARE * area, LEAST_OWN_INK * max(width * min(width, 2.0), 0.5)
-        ):
+        if explained <= tones[run] ** 2 * max(least_share * area, LEAST_OWN_INK * max(width * min(width, 2.0), 0.5)):
             needed[run] = False
             for entry in range(entries[run], entries[run + 1]):
                 clear[slots[entry]] = lifted[entry]

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sketchpipe.inference.fills import outline_fills
 from sketchpipe.inference.paper import as_dark_on_light, estimate_paper
 from sketchpipe.inference.rules import remove_rules
 
 LEAST_CONTRAST = 12  # of 255
+TILE = 12  # px
 GRAIN_FLOOR = 2.5  # standard deviations of the paper's grain that are taken off
 GRAIN_CONTRAST = 5.0  # standard deviations by which ink must stand out
 BLACK_HAIRLINE = 100  # of 255: thin lines that peak above this are taken as black lines under a pixel wide
@@ -50,14 +52,26 @@ def _darkness(pixels: np.ndarray, paper: np.ndarray) -> tuple[np.ndarray, float]
     The grain comes off before dividing by the light, because a sensor's noise is no weaker in the shadows.
     """
     missing = cv2.subtract(paper, pixels)
-    counts = _histogram(_strongest(missing))
-    level = _quantile(counts, 0.4)  # low quantiles, as much of a small picture can be ink
-    grain = (level - _quantile(counts, 0.08)) / 1.15 if level < 100 else 0.0
-    floor = np.full(3, round(level + GRAIN_FLOOR * grain) if level < 100 else 0, float)
+    level, grain = _bare_paper(missing)
+    floor = np.full(3, round(level + GRAIN_FLOOR * grain), float)
     darkness = _strongest(
         cv2.divide(cv2.subtract(missing, floor, dst=missing), cv2.subtract(paper, floor), dst=missing, scale=255)
     )
     return darkness, grain * 255 / max(float(np.median(paper[::16, ::16])), 1)
+
+
+def _bare_paper(missing: np.ndarray) -> tuple[float, float]:
+    """The median and standard deviation in a sample of tiles, leaving out those that hold a line."""
+    side = min(TILE, *missing.shape[:2])
+    tiles = sliding_window_view(missing, (side, side), axis=(0, 1))[
+        :: max(side, len(missing) // 60), :: max(side, missing.shape[1] // 60)
+    ]
+    tiles = (tiles if missing.ndim == 2 else tiles.max(2)).reshape(-1, side * side)
+    peaks = tiles.max(1)
+    bare = tiles[peaks <= max(np.quantile(peaks, 0.1), 0.3 * peaks.max())]
+    low, level, high = np.quantile(bare, [0.16, 0.5, 0.84])
+    # If even those hold lines, their high side is ink.
+    return (float(level), float(min(high - level, 2 * (level - low) + 1))) if level < 100 else (0.0, 0.0)
 
 
 def _histogram(values: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ def _link_costs(ends: np.ndarray, pairs: np.ndarray, ink: np.ndarray) -> np.ndar
             continue
         if pairs[index, 0] // 2 == pairs[index, 1] // 2 and a[5] < max(6.0, 3 * gap) * cell:
             continue  # too short to be a loop
-        if max(a[4], b[4]) > 2 * min(a[4], b[4]) + 1.0:
+        if max(a[4], b[4]) > 1.5 * min(a[4], b[4]) + 1.2:
             continue  # different pens
         if _inked_between(ink, a[0], a[1], b[0], b[1]):
             stubs = max(1 - a[5] / (3 * cell), 0.0) + max(1 - b[5] / (3 * cell), 0.0)

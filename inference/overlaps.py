@@ -10,19 +10,27 @@ from sketchpipe.strokes.geometry import is_closed, length, norm, pack, project
 
 NEIGHBOURS = 6
 LONGEST_SHARED = 14  # points: a shorter overlap in mid-run is a shallow crossing or a touch, and stays
+CRUMB_POINTS = 14  # a run this short may be only a flaw in a larger one's outline
+MITRE_REACH = 0.75  # widths from the centre line
 OWN_TAIL = 4  # points of its own run, just behind, that a point cannot overlap
 
 
-def remove_overlaps(runs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    runs = sorted(runs, key=lambda run: length(run) * run[:, 2].mean() ** 2, reverse=True)
+def remove_overlaps(runs: Sequence[np.ndarray], roughness: float = 0.0) -> list[np.ndarray]:
+    runs = sorted(runs, key=lambda run: (length(run) + run[:, 2].mean()) * run[:, 2].mean() ** 2, reverse=True)
     points, starts = pack(runs)
-    _, near = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False).query(
-        points[:, :2], min(NEIGHBOURS, len(points))
+    owner, slack = np.repeat(np.arange(len(runs)), np.diff(starts)), 0.1 + 2.5 * roughness
+    tree = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
+    doubled = _doubled(points, owner, tree.query(points[:, :2], min(NEIGHBOURS, len(points)))[1], slack)
+    small = np.flatnonzero(np.diff(starts)[owner] <= CRUMB_POINTS)
+    exposed = np.ones(len(points), bool)
+    exposed[small] = _sticks_out(
+        points, owner, small, tree.query(points[small, :2], min(2 * CRUMB_POINTS, len(points)))[1], slack
     )
-    doubled = _doubled(points, np.repeat(np.arange(len(runs)), np.diff(starts)), near)
     parts = []
-    for run, start, count in zip(runs, starts, np.add.reduceat(doubled, starts[:-1])):
-        parts += [run] if count < 3 else _single_parts(run, doubled[start : start + len(run)])
+    for run, start in zip(runs, starts):
+        own = slice(start, start + len(run))
+        if exposed[own].any():
+            parts += [run] if doubled[own].sum() < 3 else _single_parts(run, doubled[own])
     return parts
 
 
@@ -38,8 +46,8 @@ def _single_parts(run: np.ndarray, doubled: np.ndarray) -> list[np.ndarray]:
 
 
 @kernel
-def _doubled(points: np.ndarray, owner: np.ndarray, near: np.ndarray) -> np.ndarray:
-    """Whether each point lies on an earlier segment that goes the same way."""
+def _doubled(points: np.ndarray, owner: np.ndarray, near: np.ndarray, slack: float) -> np.ndarray:
+    """Whether each point lies on an earlier segment that goes the same way, give or take `slack` of its width."""
     doubled = np.zeros(len(points), np.bool_)
     for point in range(len(points)):
         beside = point - 1 if point and owner[point - 1] == owner[point] else point + 1
@@ -55,7 +63,23 @@ def _doubled(points: np.ndarray, owner: np.ndarray, near: np.ndarray) -> np.ndar
                 parallel = abs(ux * (bx - ax) + uy * (by - ay)) > 0.94 * norm(ux, uy) * norm(bx - ax, by - ay)
                 if (
                     parallel
-                    and norm(dx, dy) < 0.45 + 0.1 * points[i, 2] + max(points[i, 2] - points[point, 2], 0.0) / 2
+                    and norm(dx, dy) < 0.45 + slack * points[i, 2] + max(points[i, 2] - points[point, 2], 0.0) / 2
                 ):
                     doubled[point] = True
     return doubled
+
+
+@kernel
+def _sticks_out(points: np.ndarray, owner: np.ndarray, asked: np.ndarray, near: np.ndarray, slack: float) -> np.ndarray:
+    """Whether each point's ink reaches beyond the square caps, mitres and ragged edges of the earlier runs."""
+    exposed = np.ones(len(asked), np.bool_)
+    for slot, point in enumerate(asked):
+        for i in near[slot]:
+            if owner[i] < owner[point]:
+                j = i + 1 if owner[i + 1] == owner[i] else i
+                _, dx, dy = project(
+                    points[point, 0], points[point, 1], points[i, 0], points[i, 1], points[j, 0], points[j, 1]
+                )
+                if norm(dx, dy) + points[point, 2] / 2 < (MITRE_REACH + slack) * points[i, 2] + 0.5:
+                    exposed[slot] = False
+    return exposed

@@ -79,4 +79,4 @@ def _without_fills(paper: np.ndarray) -> np.ndarray:
     inner = cv2.erode(known, np.ones((5, 5), np.uint8))  # blocks at the edge of a fill are a mixture
     known = inner if inner.any() else known
     _, nearest = cv2.distanceTransformWithLabels(1 - known, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    return np.asarray(paper[known > 0][nearest - 1])
+    return np.asarray(paper[known > 0][nearest.astype(int) - 1])

@@ -10,6 +10,7 @@ from sketchpipe.inference.canvas import (
     ERASED,
     ORDER,
     PREVIOUS,
+    RIM,
     STROKE,
     Canvas,
     add_point,
@@ -33,6 +34,7 @@ MOST_RELANDINGS = 2
 LONGEST_RETRACE = 8  # points that a pen may spend on a drawn line, as in a shallow crossing
 LONGEST_BLANK = 4  # points that it may spend on bare paper
 BARE_PAPER = 12  # of 255
+THIN_LINE = 3  # px
 WIDEST = 400.0  # px
 
 IDLE, LANDING, DRAWING = range(3)
@@ -60,7 +62,8 @@ def trace(
     states = np.zeros((2 * MOST_PENS, 7), np.int64)  # half are kept free for the ways back
     pens = Pens(np.zeros((len(states), POSE_SIZE)), states, seeds, np.array([0, len(seeds), 0]), crowded)
     canvas = Canvas.holding(drawn, height, width)
-    canvas.claimed.ravel()[seeds] = 0
+    claims = canvas.claimed.ravel()
+    claims[seeds] *= (claims[seeds] > THIN_LINE) & (claims[seeds] < RIM)  # beside thin lines, the mask knows better
     given = int(canvas.counts[0])
     views = np.empty((len(states), VIEW_SIZE), np.float32)
     while canvas.counts[0] - given < 20 * len(seeds) + 100:  # a pen that has not learnt to stop must still end
@@ -240,8 +243,9 @@ def _draw(ink: np.ndarray, canvas: Canvas, state: np.ndarray, path: np.ndarray, 
     for i in range(len(path)):
         x, y, width, last = path[i, 0], path[i, 1], path[i, 2], state[LAST]
         dx, dy = x - canvas.points[last, 0], y - canvas.points[last, 1]
-        gap, along_x, along_y = nearest_drawn(canvas, x, y, 2 * cell, 0, drawn_before)
-        on_drawn = gap < 0.3 * cell and abs(dx * along_x + dy * along_y) > 0.9 * norm(dx, dy)
+        gap, along_x, along_y, other_width = nearest_drawn(canvas, x, y, 4 * cell, 0, drawn_before)
+        buried = gap < 0.3 * cell + max(other_width - width, 0.0) / 2
+        on_drawn = buried and abs(dx * along_x + dy * along_y) > 0.9 * norm(dx, dy)
         stalled = norm(dx, dy) < 0.2 * POINT_SPACING * cell
         state[RETRACED] = state[RETRACED] + 1 if on_drawn or stalled else 0
         row, column = math.floor(y), math.floor(x)

@@ -57,7 +57,6 @@ def build_data(
         about = {"source": Path(source).resolve().name, "records": pools.records, "bad_records": len(pools.bad)}
         DataSet(folder, settings, tuple(shards)).require_present(shards)  # a node may have had a disk of its own
         write_manifest(folder, shards, settings | about)
-    say(
-        f"{folder} holds {total:,} samples in {len(shards)} shards ({total / (time.monotonic() - began):,.0f} a second)."
-    )
+    rate = total / (time.monotonic() - began)
+    say(f"{folder} holds {total:,} samples in {len(shards)} shards ({rate:,.0f} a second).")
     return folder

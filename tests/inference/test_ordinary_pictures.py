@@ -90,7 +90,7 @@ def test_any_ink_on_any_paper(colour, background, width):
     assert_draws(draw(scene(colour=colour, background=background, width=width)), SCENE)
 
 
-@pytest.mark.parametrize("width", [0.4, 0.7, 1, 2, 7, 15, 24])
+@pytest.mark.parametrize("width", [0.4, 0.7, 1.1, 2, 7, 15, 24])
 def test_any_width(width):
     drawing = draw(scene(width=width))
     assert_draws(drawing, SCENE, mean=0.3, worst=2 + width / 5)

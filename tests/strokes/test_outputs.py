@@ -163,7 +163,7 @@ def vpype(program, tmp_path):
 def test_vpype_sees_the_layers_and_the_size(drawing, vpype):
     totals = vpype(drawing.with_size("10in"))
     assert (totals["Layer count"], totals["Path count"]) == ("2", "5")
-    assert [float(side) for side in re.findall(r"[\d.]+", totals["Page size"])] == pytest.approx([960, 720])
+    assert [float(side) for side in re.findall(r"[\d.]+", totals["Current page size"])] == pytest.approx([960, 720])
 
 
 def test_a_colon_survives_vpype(vpype):
