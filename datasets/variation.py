@@ -72,7 +72,7 @@ def imperfect_ink(rng: Generator, runs: Lines, size: int) -> np.ndarray:
         ink = (ink + grain * rng.uniform(0.03, 0.25) * np.sqrt(ink)).clip(0, 1)
     if tones.min() == 1 and min(np.median(run[:, 2]) for run in runs) > 1 and rng.random() < 0.15:
         return (ink > 0.5).astype(np.float32)
-    return ink * (rng.uniform(0.5, 1) if rng.random() < 0.15 else 1)
+    return ink * (rng.uniform(0.35, 1) if rng.random() < 0.18 else 1)
 
 
 def real_ink(rng: Generator, runs: Lines, size: int) -> np.ndarray:

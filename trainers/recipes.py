@@ -33,7 +33,7 @@ class Recipe:
 
 RECIPES = {
     "quick": Recipe(steps=2000, pictures=32),
-    "clean": Recipe(steps=10_000, pictures=128),
+    "clean": Recipe(steps=7000, pictures=128, learning_rate=1.6e-3, blocks=8),
 }
 
 
