@@ -17,7 +17,7 @@ demo: install
 	cd $(DEMO) && $(BIN)/sketchpipe build-data
 	cd $(DEMO) && $(BIN)/sketchpipe train
 	cd $(DEMO) && $(BIN)/sketchpipe evaluate
-	cd $(DEMO) && $(BIN)/sketchpipe draw "$(CURDIR)/docs/pictures/example.png" --model runs/quick -o example.svg
+	cd $(DEMO) && $(BIN)/sketchpipe draw "$(CURDIR)/docs/pictures/example.jpg" --model runs/quick -o example.svg
 
 test: install
 	$(BIN)/pytest

@@ -94,7 +94,7 @@ def _on_page(image: Image.Image) -> Image.Image:
 
 
 def _array_as_bytes(array: np.ndarray) -> np.ndarray:
-    """Values run up to 1 (floats and booleans), 255 or 65,535."""
+    """Values run up to 1 or to 255. In a deeper picture, which may hold 12 bits or 16, the largest is white."""
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if not (array.size and array.dtype.kind in "buif" and (array.ndim == 2 or array.shape[2:] in ((2,), (3,), (4,)))):
@@ -104,6 +104,6 @@ def _array_as_bytes(array: np.ndarray) -> np.ndarray:
     top = float(array.max())
     if not np.isfinite(top):
         raise UserError("The picture holds values that are not finite.")
-    white = 1 if top <= 1.5 else 255 if top <= 255 else max(top, 65535)
+    white = 1 if top <= 1.5 else 255 if top <= 255 else top
     scaled = np.multiply(array, 255 / white, dtype=np.float32)
     return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)

@@ -8,6 +8,7 @@ INKED = 60  # of 255
 LEAST_DEPTH = 6.0  # px from paper: anything shallower is a line or a dot
 DEEPER_THAN_LINES = 1.7  # times the usual line width
 LINE_LENGTH = 2.6  # widths: a deep area of even width that is longer than this is a thick line
+BRUSH_LENGTH = 7.0  # the same, for one that swells and tapers
 WIDEST_LINE = 40.0  # px, or a twentieth of the picture if that is more
 FILL_REACH = 4  # times the least depth: how far a fill's corners lie from its deep part
 FILL_GRAIN = 24  # of 255: a line on a fill must be darker than it by more
@@ -53,7 +54,8 @@ def _is_line(depths: np.ndarray, ridge_depths: np.ndarray, least: float, block: 
     radius = float(np.median(ridge_depths)) if len(ridge_depths) else least
     length = len(depths) * block**2 / (2 * (radius - least) + block) + 2 * least
     even = depths.max() < 1.6 * radius and len(ridge_depths) * block > 0.5 * length - 2 * radius
-    return bool(even and 2 * radius <= widest and length > LINE_LENGTH * 2 * radius)
+    steady = len(ridge_depths) > 0 and np.quantile(ridge_depths, 0.15) > 0.85 * radius
+    return bool(even and 2 * radius <= widest and length > (LINE_LENGTH if steady else BRUSH_LENGTH) * 2 * radius)
 
 
 def _spread(cores: np.ndarray, reach: float, block: int, shape: tuple[int, ...]) -> np.ndarray:

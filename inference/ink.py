@@ -12,6 +12,7 @@ from sketchpipe.inference.rules import remove_rules
 
 LEAST_CONTRAST = 12  # of 255
 TILE = 12  # px
+DEEPEST_SHADOW = 0.45  # of the brightest light: marks on anything darker, such as a table, are not brought up
 GRAIN_FLOOR = 2.5  # standard deviations of the paper's grain that are taken off
 GRAIN_CONTRAST = 5.0  # standard deviations by which ink must stand out
 BLACK_HAIRLINE = 100  # of 255: thin lines that peak above this are taken as black lines under a pixel wide
@@ -53,11 +54,11 @@ def _darkness(pixels: np.ndarray, paper: np.ndarray) -> tuple[np.ndarray, float]
     """
     missing = cv2.subtract(paper, pixels)
     level, grain = _bare_paper(missing)
-    floor = np.full(3, round(level + GRAIN_FLOOR * grain), float)
-    darkness = _strongest(
-        cv2.divide(cv2.subtract(missing, floor, dst=missing), cv2.subtract(paper, floor), dst=missing, scale=255)
-    )
-    return darkness, grain * 255 / max(float(np.median(paper[::16, ::16])), 1)
+    floor = np.full(4, round(level + GRAIN_FLOOR * grain), float)  # four values are one scalar to OpenCV
+    white = float(np.quantile(paper[::16, ::16], 0.9))
+    light = cv2.subtract(np.maximum(paper, round(DEEPEST_SHADOW * white)), floor)
+    darkness = _strongest(cv2.divide(cv2.subtract(missing, floor, dst=missing), light, dst=missing, scale=255))
+    return darkness, grain * 255 / white
 
 
 def _bare_paper(missing: np.ndarray) -> tuple[float, float]:

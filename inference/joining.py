@@ -12,6 +12,7 @@ from sketchpipe.strokes.geometry import is_closed, norm, pack
 
 CORNER_GAP = 2.2  # cells between ends that meet at any angle
 STRAIGHT_GAP = 7.0  # cells between ends that face each other across ink
+BURIED_GAP = 50.0  # cells between ends that are in line across a much thicker line
 NEIGHBOURS = 8
 
 
@@ -67,7 +68,9 @@ def _link_costs(ends: np.ndarray, pairs: np.ndarray, ink: np.ndarray) -> np.ndar
         dx, dy = (b[0] - a[0]) / cell, (b[1] - a[1]) / cell
         gap, straightness = norm(dx, dy), -(a[2] * b[2] + a[3] * b[3])
         aside = (abs(dx * a[3] - dy * a[2]) + abs(dx * b[3] - dy * b[2])) / 2
-        if not (gap < CORNER_GAP or (gap < STRAIGHT_GAP and straightness > 0.7 and aside < 1.0)):
+        facing = gap < STRAIGHT_GAP and straightness > 0.7 and aside < 1.0
+        in_line = gap < BURIED_GAP and straightness > 0.97 and aside < 1.0 + 0.06 * gap and dx * a[2] + dy * a[3] > 0
+        if not (gap < CORNER_GAP or facing or (in_line and _is_buried(ink, a, b))):
             continue
         if pairs[index, 0] // 2 == pairs[index, 1] // 2 and a[5] < max(6.0, 3 * gap) * cell:
             continue  # too short to be a loop
@@ -80,17 +83,26 @@ def _link_costs(ends: np.ndarray, pairs: np.ndarray, ink: np.ndarray) -> np.ndar
 
 
 @kernel
+def _is_buried(ink: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether ink much wider than the ends' own line lies between them."""
+    x, y, reach = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, a[4] + 1.5
+    return _inked_between(ink, x, y, x - reach * a[3], y + reach * a[2]) and _inked_between(
+        ink, x, y, x + reach * a[3], y - reach * a[2]
+    )
+
+
+@kernel
 def _inked_between(ink: np.ndarray, ax: float, ay: float, bx: float, by: float) -> bool:
     steps = int(2 * norm(bx - ax, by - ay)) + 1
-    faintest, strongest = 255.0, 0.0
+    faintest, at_ends = 255.0, 0.0
     for step in range(steps + 1):
         x, y = ax + (bx - ax) * step / steps, ay + (by - ay) * step / steps
         tone = 0.0
         for row in (int(y - 0.5), int(y + 0.5)):
             for column in (int(x - 0.5), int(x + 0.5)):
                 tone = max(tone, ink[min(max(row, 0), ink.shape[0] - 1), min(max(column, 0), ink.shape[1] - 1)])
-        faintest, strongest = min(faintest, tone), max(strongest, tone)
-    return faintest > 0.4 * strongest
+        faintest, at_ends = min(faintest, tone), max(at_ends, tone * (step in (0, steps)))
+    return faintest > 0.35 * at_ends
 
 
 @kernel

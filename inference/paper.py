@@ -6,6 +6,7 @@ import numpy as np
 GRID = 192  # blocks along the longer side
 WIDEST_LINE = 48  # px, or a sixteenth of the picture if that is more: narrower marks never count as paper
 SHARPEST_SHADOW = 0.14  # change of log brightness from block to block; a larger step is the edge of a filled area
+SURROUND = 0.15  # of the border: a darker area that lies along more of it is a table or a hard shadow
 NARROWEST_PAGE = 8  # px: a thinner strip cannot show which of its tones is the paper
 
 
@@ -52,7 +53,7 @@ def estimate_paper(pixels: np.ndarray) -> np.ndarray:
     lightest = cv2.dilate(half, np.ones((step + 1, step + 1), np.uint8))[step // 2 :: step, step // 2 :: step]
     scale = max(height, width) / max(lightest.shape[:2])
     side = int(max(WIDEST_LINE, max(height, width) / 16) / scale) | 1
-    # Padding by its own edge keeps a gradient true right to the border; the second closing spares lines along it.
+    # Padding by its own edge keeps a gradient true right to the border.
     padded = cv2.copyMakeBorder(lightest, side, side, side, side, cv2.BORDER_REPLICATE)
     paper = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))[side:-side, side:-side]
     return _without_fills(np.ascontiguousarray(paper))
@@ -76,7 +77,20 @@ def _without_fills(paper: np.ndarray) -> np.ndarray:
     known = reached[1:-1, 1:-1]
     if known.all():
         return paper
+    if np.ptp(np.quantile(tone[known > 0], [0.1, 0.9])) > 0:  # a photo or scan: no program's paper varies
+        surround = _surround(1 - known)
+        beside = cv2.dilate(surround, np.ones((5, 5), np.uint8)) > 0
+        paper = cv2.copyTo(cv2.erode(paper, np.ones((5, 5), np.uint8)), beside.view(np.uint8), paper.copy())
+        known = known | surround
     inner = cv2.erode(known, np.ones((5, 5), np.uint8))  # blocks at the edge of a fill are a mixture
     known = inner if inner.any() else known
     _, nearest = cv2.distanceTransformWithLabels(1 - known, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
     return np.asarray(paper[known > 0][nearest.astype(int) - 1])
+
+
+def _surround(darker: np.ndarray) -> np.ndarray:
+    """The darker areas that are the table under the paper, or a hard shadow on it. They count as paper."""
+    count, labels = cv2.connectedComponents(darker)
+    border = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]).astype(int)
+    along_border = np.bincount(border, minlength=count) > SURROUND * len(border)
+    return np.asarray(along_border[labels.astype(int)] * darker, np.uint8)

@@ -17,6 +17,7 @@ from sketchpipe.datasets.shards import DataSet
 from sketchpipe.files.folders import claim_folder
 from sketchpipe.files.messages import progress, say
 from sketchpipe.pipeline.places import DEFAULT_DATA, RUNS
+from sketchpipe.trainers.checkpoints import saved_step
 from sketchpipe.trainers.loop import TrainingJob, train_worker
 from sketchpipe.trainers.recipes import resolve_recipe
 from sketchpipe.trainers.run_folder import RunFolder
@@ -46,7 +47,7 @@ def train(
     job = TrainingJob(resolved, dataset, run)
 
     with claim_folder(folder / run.record.name, {"recipe": recipe, **asdict(resolved), "data": dataset.fingerprint}):
-        start = run.saved_step() if run.checkpoint.exists() else 0
+        start = saved_step(run.checkpoint)
         if start == resolved.steps and run.weights.exists():
             say(f"{folder} has already finished its {start} steps.")
             return folder
@@ -64,8 +65,8 @@ def train(
                 shutil.rmtree(run.path / ".ray", ignore_errors=True)
             else:
                 train_worker(job)
-        if run.saved_step() < resolved.steps:
-            say(f"Stopped with a checkpoint at step {run.saved_step()}. Run the same command to go on.")
+        if (reached := saved_step(run.checkpoint)) < resolved.steps:
+            say(f"Stopped with a checkpoint at step {reached}. Run the same command to go on.")
             raise KeyboardInterrupt
     say(f"Finished. Draw with it: sketchpipe draw PICTURE --model {folder}")
     return folder

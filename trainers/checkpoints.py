@@ -26,14 +26,22 @@ def save_checkpoint(
     write_atomically(file, safetensors.torch.save({name: value.cpu() for name, value in tensors.items()}))
 
 
+def _load(file: Path) -> dict[str, torch.Tensor]:
+    try:
+        return safetensors.torch.load(file.read_bytes())
+    except SafetensorError as error:
+        raise UserError(f"{file} is damaged ({error}). Restore it, or delete it to start the run afresh.") from error
+
+
+def saved_step(file: Path) -> int:
+    return int(_load(file)["step"]) if file.exists() else 0
+
+
 def restore_checkpoint(file: Path, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> int:
     """Returns the number of steps already taken: 0 if there is no checkpoint."""
     if not file.exists():
         return 0
-    try:
-        tensors = safetensors.torch.load(file.read_bytes())
-    except SafetensorError as error:
-        raise UserError(f"{file} is damaged ({error}). Restore it, or delete it to start the run afresh.") from error
+    tensors = _load(file)
     weights, states = {}, [{**optimiser.state_dict(), "state": {}} for optimiser in optimisers]
     for key, value in tensors.items():
         match key.split("/"):

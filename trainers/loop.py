@@ -42,8 +42,6 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
     network = team.in_step(task.network)
     share = team.share_of(recipe.pictures)
     stream = stream_samples(job.data, recipe.seed, team.rank, team.size, position=step * share)
-    if team.leads:
-        run.forget_after(step)
 
     meter, saved_at, last_keys, stopping = Meter(), time.monotonic(), [], False
     while step < recipe.steps and not stopping:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sketchpipe.files.atomic import write_atomically
+from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import read_record, write_record
 from sketchpipe.models.store import RUN_WEIGHTS
 
@@ -40,11 +41,11 @@ class RunFolder:
     def preview(self, step: int) -> Path:
         return self.path / "previews" / f"{step:07}.png"
 
-    def saved_step(self) -> int:
-        return int(read_record(self.record).get("step", 0))
-
     def update_record(self, **facts: object) -> None:
-        write_record(self.record, {**read_record(self.record), "format_version": FORMAT_VERSION, **facts})
+        record = read_record(self.record)
+        if record.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise UserError(f"{self.path} was trained by a newer sketchpipe. Upgrade to resume it.")
+        write_record(self.record, {**record, "format_version": FORMAT_VERSION, **facts})
 
     def log(self, row: dict[str, float]) -> None:
         with self.metrics.open("a") as file:

@@ -8,13 +8,16 @@ import re
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 
 import psutil
 import pytest
 
-from sketchpipe.cluster.launch import Placement, run_on_workers
+from sketchpipe.cluster.launch import Placement, _driver_environment, run_on_workers
 from sketchpipe.pipeline import UserError, build_data, evaluate, train
 
 SMALL = ["--set", "pictures=10", "--set", "width=64", "--set", "blocks=1"]
@@ -62,7 +65,7 @@ def running(process):
 @pytest.mark.parametrize("nodes", [[], ["--nodes", "2"]])
 def test_ctrl_c_leaves_a_checkpoint_and_no_process(executable, doodles, tmp_path, nodes):
     command = [executable, "train", "--data", doodles, "--out", tmp_path, "--steps", "100000", *SMALL, *nodes]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    process = subprocess.Popen(command, stderr=PIPE, text=True, start_new_session=True)
     try:
         log, deadline = tmp_path / "metrics.jsonl", time.monotonic() + 200
         while not (log.exists() and log.read_text()):
@@ -105,6 +108,34 @@ def test_local_nodes_use_loopback_only(executable, program, doodles, tmp_path):
 def test_a_workers_own_message_reaches_the_user(doodles, tmp_path):
     with pytest.raises(UserError, match=r"^2 workers cannot share 1 pictures"):
         train(data=doodles, out=tmp_path, nodes=2, settings={"pictures": 1})
+
+
+@pytest.fixture
+def cluster_address(monkeypatch):
+    """Two nodes that outlive a command, with the same care for the network as our own local ones."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        environment = _driver_environment(Placement(2), Path(home))
+        script = "import ray, sys; from sketchpipe.cluster.nodes import start_local; start_local(2, 0); "
+        script += "print(ray.get_runtime_context().gcs_address, flush=True); sys.stdin.read()"
+        head = psutil.Popen(
+            [sys.executable, "-c", script], env=environment, cwd=home, stdin=PIPE, stdout=PIPE, text=True
+        )
+        try:
+            for name in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_TMPDIR"):
+                monkeypatch.setenv(name, environment[name])
+            yield head.stdout.readline().strip()
+        finally:
+            for process in [*head.children(recursive=True), head]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            head.communicate()
+
+
+def test_a_cluster_at_an_address(cluster_address, doodles, tmp_path):
+    with pytest.raises(UserError, match=r"has 2 node\(s\) with CPUs, not 3"):
+        build_data(out=tmp_path, count=160, nodes=3, address=cluster_address)
+    build_data(out=tmp_path, count=160, address=cluster_address)
+    assert (tmp_path / "manifest.parquet").read_bytes() == (doodles / "manifest.parquet").read_bytes()
 
 
 def test_an_address_with_no_cluster_fails_at_once(tmp_path):

@@ -43,6 +43,7 @@ def photographed(image, seed=0, shadow=0.45, grain=4.0):
         ("cmyk.jpg", lambda image: image.convert("CMYK"), {}),
         ("cmyk.tif", lambda image: image.convert("CMYK"), {}),
         ("one-bit.png", lambda image: image.convert("1", dither=Image.Dither.NONE), {}),
+        ("dithered.png", lambda image: image.convert("1"), {}),
         ("fax.tif", lambda image: image.convert("1", dither=Image.Dither.NONE), {"compression": "group4"}),
         ("palette.png", lambda image: image.quantize(16), {}),
         ("deep.png", sixteen_bit, {}),
@@ -116,6 +117,19 @@ def test_ruled_paper(squared, angle, photo):
     paper = f'<g stroke="#a0c0e8" stroke-width="1.3" transform="rotate({angle})">{polylines(rules)}{margin}</g>'
     image = picture(paper + polylines(SCENE), SCENE_SIZE, colour="#202040")
     assert_draws(draw(photographed(image) if photo else image), SCENE, mean=0.25)
+
+
+@pytest.mark.parametrize("ink", ["#000", "#909090"])
+def test_paper_on_a_table(ink):
+    table = Image.new("RGB", (640, 480), "#604830")
+    table.paste(scene(colour=ink), (90, 50))
+    assert_draws(draw(photographed(table, shadow=0.1)), [line + np.array([90, 50]) for line in SCENE], mean=0.25)
+
+
+def test_a_hard_shadow():
+    y, x = np.mgrid[: SCENE_SIZE[1], : SCENE_SIZE[0]]
+    shaded = np.asarray(scene()) * np.where(x + y / 2 > 400, 0.65, 1)[..., None]
+    assert_draws(draw(photographed(Image.fromarray(shaded.astype(np.uint8)), shadow=0)), SCENE, mean=0.25)
 
 
 def test_a_grid_drawn_in_ink_is_kept():

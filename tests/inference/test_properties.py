@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from figures import distances, picture, polylines, scene
+from sketchpipe.datasets.composition import fit_in_box
+from sketchpipe.evaluation.metrics import centre_line_scores
 from sketchpipe.files.pictures import Picture
 from sketchpipe.inference.fitting import fit_to_ink
 from sketchpipe.inference.ordering import short_tour
@@ -22,6 +24,7 @@ from sketchpipe.models.pen_network import PenNetwork
 from sketchpipe.models.store import find_weights, load_pen
 from sketchpipe.pipeline import draw
 from sketchpipe.strokes.geometry import flatten_cubics, length, resample
+from sketchpipe.strokes.svg_reader import read_centre_lines
 from sketchpipe.strokes.writers import render
 
 seeds = st.integers(0, 10_000)
@@ -91,3 +94,13 @@ def test_real_drawings_are_traced_completely(real_data):
         inked, drawing = np.asarray(Image.open(file).convert("L")) < 128, draw(file)
         assert (np.asarray(render(drawing.with_width(6)).convert("L"))[inked] < 250).mean() > 0.998, file
         assert inked[np.asarray(render(drawing).convert("L")) < 64].mean() > 0.9, file
+
+
+def test_real_sketches_are_traced_to_a_tenth_of_a_pixel(real_data):
+    scores = []
+    for file in sorted((real_data / "vector/tuberlin").glob("*.svg")):
+        lines = fit_in_box(read_centre_lines(file), np.full(2, 300), 600)
+        drawing = draw(picture(polylines(lines), (600, 600), 2.5))
+        scores.append(centre_line_scores([stroke.run for stroke in drawing.strokes], lines, drawing.size))
+    assert np.mean([score["centre_line_px"] for score in scores]) < 0.11
+    assert np.mean([score["stroke_match"] for score in scores]) > 0.81

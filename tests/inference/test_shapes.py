@@ -136,6 +136,19 @@ def test_a_filled_rectangle_has_four_corners():
     assert stroke.curve_count == 4
 
 
+def test_a_filled_lens_is_no_thick_line():
+    drawing = draw(picture('<path d="M100 150Q150 200 200 150Z" fill="#000"/><path d="M20 40H280"/>'))
+    assert sorted(stroke.closed for stroke in drawing.strokes) == [False, True]
+
+
+@pytest.mark.parametrize("width", [0.8, 2])
+def test_a_thin_line_crosses_a_marker_line_in_one_stroke(width):
+    lines = [[(30, 80), (270, 220)], [(30, 220), (270, 80)]]
+    assert_draws(
+        draw(picture(f'<g stroke-width="15">{polylines(lines[:1])}</g>{polylines(lines[1:])}', width=width)), lines
+    )
+
+
 def test_lines_on_a_coloured_fill_survive():
     drawing = draw(picture('<circle cx="150" cy="150" r="100" fill="#f0b070"/><path d="M110 130L190 170"/>'))
     assert_draws(drawing, [ring(150, 150, 100), [(110, 130), (190, 170)]], mean=0.5)
