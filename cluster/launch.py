@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import multiprocessing
 import os
+import pickle
 import secrets
 import shutil
 import signal
@@ -93,7 +94,7 @@ def _ask_driver(request: Request) -> Iterator[Any]:
         )
         theirs.close()
         try:
-            ours.send(request)
+            ours.send_bytes(pickle.dumps(request))  # `send` would pass tensors as handles that only a fork can open
             while (message := ours.recv())[0] != "done":
                 if message[0] == "error":
                     raise message[1]

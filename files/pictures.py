@@ -12,7 +12,7 @@ from sketchpipe.files.errors import UserError
 MOST_PIXELS = 150_000_000  # an A3 page at 600 DPI has 70 million
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")  # not EPS, which would run Ghostscript
 LEAST_DPI = 10  # files with no resolution often claim 0 or 1
-LIGHT_INK = 200
+LIGHT_INK, DARK_INK = 200, 128
 
 PictureLike = str | Path | np.ndarray | Image.Image
 
@@ -32,7 +32,8 @@ def read_picture(source: PictureLike) -> Picture:
     if isinstance(source, np.ndarray):
         return _from_image(Image.fromarray(_array_as_bytes(source)), None)
     if isinstance(source, Image.Image):
-        return _from_image(source, None)
+        name = getattr(source, "filename", None)
+        return _from_image(source, Path(name) if name else None)
     file = Path(source)
     if not file.is_file():
         raise UserError(f"{file} is a folder. Name the pictures in it." if file.is_dir() else f"{file} does not exist.")
@@ -84,10 +85,16 @@ def _stated_dpi(image: Image.Image) -> tuple[float, float] | None:
 
 
 def _on_page(image: Image.Image) -> Image.Image:
-    """Lay a transparent picture on white, or on black if all that it holds is nearly white."""
+    """Lay a transparent picture on white, or on black if it holds white lines and no black ones."""
     page = Image.new("RGB", image.size, "white")
     page.paste(image, mask=image)
-    if np.asarray(page).min() > LIGHT_INK and np.asarray(image.getchannel("A")).mean() < 128:
+    pixels = np.asarray(image)
+    seen = pixels[pixels[..., 3] > pixels[..., 3].max() // 2, :3]
+    if (
+        0 < len(seen) < image.width * image.height / 2
+        and seen.max(1).min() > DARK_INK
+        and (seen.min(1) > LIGHT_INK).mean() > 0.1
+    ):
         page.paste("black", (0, 0, *image.size))
         page.paste(image, mask=image)
     return page
@@ -99,9 +106,9 @@ def _array_as_bytes(array: np.ndarray) -> np.ndarray:
         array = array[..., 0]
     if not (array.size and array.dtype.kind in "buif" and (array.ndim == 2 or array.shape[2:] in ((2,), (3,), (4,)))):
         raise UserError(f"A picture is numbers shaped (height, width) or (height, width, channels), not {array.shape}.")
-    if array.dtype == np.uint8:
-        return array
     top = float(array.max())
+    if array.dtype == np.uint8 and top != 1:
+        return array
     if not np.isfinite(top):
         raise UserError("The picture holds values that are not finite.")
     white = 1 if top <= 1.5 else 255 if top <= 255 else top

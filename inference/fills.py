@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
+from sketchpipe.inference.landing import FAINTEST
+
 SEARCH_SIZE = 1500  # px: depths are measured on a copy no larger than this
-INKED = 60  # of 255
+INKED = FAINTEST - 1  # whatever could start a stroke can be a fill
 LEAST_DEPTH = 6.0  # px from paper: anything shallower is a line or a dot
 DEEPER_THAN_LINES = 1.7  # times the usual line width
 LINE_LENGTH = 2.6  # widths: a deep area of even width that is longer than this is a thick line

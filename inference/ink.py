@@ -15,6 +15,9 @@ TILE = 12  # px
 DEEPEST_SHADOW = 0.45  # of the brightest light: marks on anything darker, such as a table, are not brought up
 GRAIN_FLOOR = 2.5  # standard deviations of the paper's grain that are taken off
 GRAIN_CONTRAST = 5.0  # standard deviations by which ink must stand out
+OUTLYING = 1.5  # times the usual ink: so much darker is another ink
+PALEST_BESIDE = 3  # the most by which a rare dark ink may lighten the usual one
+FEWEST_DARK_PIXELS = 60
 BLACK_HAIRLINE = 100  # of 255: thin lines that peak above this are taken as black lines under a pixel wide
 
 
@@ -91,10 +94,14 @@ def _stretch(darkness: np.ndarray, grain: float) -> np.ndarray:
     sure = _histogram(cv2.medianBlur(darkness, 3)) if grain else counts  # grain is single pixels; ink is not
     if not sure[faintest:].sum():
         return np.zeros_like(darkness)
-    full = _quantile(counts, 0.97, faintest)
+    full = usual = _quantile(counts, 0.97, faintest)
+    if sure[int(OUTLYING * full) :].sum() >= FEWEST_DARK_PIXELS:  # a few lines, on much that is paler
+        faintest = int(OUTLYING * full)
+        full = _quantile(counts, 0.97, faintest)
     if grain:  # the darkest pixels are also the noisiest
         full = _quantile(counts, 0.85, (faintest + _quantile(sure, 0.97, faintest)) // 2)
     elif full > BLACK_HAIRLINE:
         flat_top = _histogram(cv2.erode(darkness, np.ones((2, 2), np.uint8)))[int(0.88 * full) :].sum()
         full = 255 if flat_top < 0.1 * counts[int(0.88 * full) :].sum() else full
+    full = min(full, PALEST_BESIDE * usual)  # but a black speck must not wash a faint drawing out
     return darkness if full == 255 else cv2.convertScaleAbs(darkness, alpha=255 / full)

@@ -1,13 +1,16 @@
 """A picture in, a finished drawing out, with any tracer."""
 
+import zlib
+
 from sketchpipe.files.pictures import Picture
 from sketchpipe.inference.colours import colour_strokes
 from sketchpipe.inference.finishing import Tracer, finish
 from sketchpipe.inference.ink import find_ink
 from sketchpipe.inference.ordering import short_tour
-from sketchpipe.strokes.drawing import MM_PER_INCH, Drawing
+from sketchpipe.strokes.drawing import Drawing
 from sketchpipe.strokes.geometry import pack
 from sketchpipe.strokes.stroke import Colour, Stroke
+from sketchpipe.strokes.writers import MM_PER_INCH
 
 
 def vectorise(picture: Picture, tracer: Tracer, detail: float = 1.0, finishing: bool = True) -> Drawing:
@@ -20,7 +23,11 @@ def vectorise(picture: Picture, tracer: Tracer, detail: float = 1.0, finishing: 
     height, width = ink.amount.shape
     dpi = picture.dpi
     size_mm = (width / dpi[0] * MM_PER_INCH, height / dpi[1] * MM_PER_INCH) if dpi else None
-    return Drawing(tuple(strokes), (width, height), size_mm, picture.file.resolve() if picture.file else None)
+    source, signature = (
+        picture.file and picture.file.resolve(),
+        f"{Drawing.signature} from {zlib.crc32(ink.amount.data):08x}",
+    )
+    return Drawing(tuple(strokes), (width, height), size_mm, source, signature)
 
 
 def _in_plotting_order(strokes: list[Stroke]) -> list[Stroke]:

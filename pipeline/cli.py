@@ -73,7 +73,7 @@ def train(
 def evaluate(
     model: Annotated[
         list[str] | None,
-        Option(help="A shipped name, baseline, run or weights file; repeat for more.  [default: the latest run]"),
+        Option(help="A shipped name, baseline, run or weights file; repeatable.  [default: the latest run, and clean]"),
     ] = None,
     data: Data = None,
     out: Annotated[Path, Option(help="The folder for the results.")] = Path("results"),
@@ -95,7 +95,7 @@ def evaluate(
 
 @app.command(epilog="Example: sketchpipe draw cat.png -o cat.svg")
 def draw(
-    images: Annotated[list[Path], Argument(help="PNG, JPEG, WebP, TIFF or BMP pictures.")],
+    images: Annotated[list[Path], Argument(help="PNG, JPEG, WebP, TIFF or BMP pictures.", readable=False)],
     out: Annotated[str | None, Option("--out", "-o", help="A file for one image, a folder for several.")] = None,
     task: Annotated[str, Option(help="The kind of picture.")] = "clean",
     model: Annotated[str | None, Option(help="A shipped name, a run folder or a weights file.")] = None,
@@ -109,7 +109,7 @@ def draw(
 ) -> None:
     """Trace pictures into strokes."""
     from sketchpipe.pipeline import drawing
-    from sketchpipe.pipeline.outputs import plan_outputs
+    from sketchpipe.pipeline.outputs import Outputs
     from sketchpipe.strokes.drawing import Drawing
     from sketchpipe.strokes.writers import check_format
 
@@ -119,19 +119,19 @@ def draw(
         return result.coloured_by_order() if order else result
 
     # A wrong option is said once, before any work.
-    outputs = plan_outputs(images, out, extension)
-    check_format(outputs[0].suffix, taper, animate)
+    outputs = Outputs(images, out, extension)
+    check_format(outputs.suffix, taper, animate)
     drawing.check_options(task, model, detail)
     restyle(Drawing((), (1, 1)))
 
     failures = 0
-    for image, output in zip(images, outputs):
+    for image in images:
         try:
             result = restyle(drawing.draw(image, task=task, model=model, detail=detail))
-            result.save(output, taper=taper, animate=animate)
+            output = result.save(outputs.choose(image, result), taper=taper, animate=animate)
             typer.echo(f"{output}: {len(result.strokes)} strokes, {result.curve_count} curves")
-        except UserError as error:
-            say(f"Error: {error}")
+        except (UserError, OSError, MemoryError) as error:
+            say(f"Error: {error}" if isinstance(error, UserError) else f"Error: {image} was not drawn: {error}")
             failures += 1
     if failures:
         raise typer.Exit(1)

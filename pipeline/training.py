@@ -14,7 +14,7 @@ import torch
 from sketchpipe.cluster.launch import Placement, run_on_workers
 from sketchpipe.datasets.loader import require_samples_for
 from sketchpipe.datasets.shards import DataSet
-from sketchpipe.files.folders import claim_folder
+from sketchpipe.files.folders import claim_folder, read_record
 from sketchpipe.files.messages import progress, say
 from sketchpipe.pipeline.places import DEFAULT_DATA, RUNS
 from sketchpipe.trainers.checkpoints import saved_step
@@ -48,8 +48,8 @@ def train(
 
     with claim_folder(folder / run.record.name, {"recipe": recipe, **asdict(resolved), "data": dataset.fingerprint}):
         start = saved_step(run.checkpoint)
-        if start == resolved.steps and run.weights.exists():
-            say(f"{folder} has already finished its {start} steps.")
+        if read_record(run.record).get("step") == resolved.steps and run.weights.exists():
+            say(f"{folder} has already finished its {resolved.steps} steps.")
             return folder
         source = dataset.settings["source"]
         say(

@@ -1,6 +1,9 @@
 """The decorator for Numba kernels: compiled once, cached on disk, and announced when that happens."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,10 +14,27 @@ from sketchpipe.files.messages import say
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@cache
+def _cache_folder() -> str:
+    """Named by every source that kernels draw on: Numba alone misses a change to a callee in another file."""
+    here = Path(__file__).parent
+    sources = {file: file.read_bytes() for file in sorted(here.parent.glob("*/*.py"))}
+    used = b"".join(text for file, text in sources.items() if b"\n@kernel" in text or file.name == "pen.py")
+    return str(Path(numba.config.CACHE_DIR or here / "__pycache__") / hashlib.sha256(used).hexdigest()[:12])
+
+
 def kernel(function: Function) -> Function:
     # No `nnan` or `ninf` among the fast-math flags: kernels start their searches from infinity.
-    flags = {"contract", "reassoc", "arcp", "nsz"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    jit = partial(
+        numba.njit, function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
+    )
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:  # neither the package nor a home folder can be written to
+        return cast(Function, jit())
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 class _Announcer(event.Listener):

@@ -11,9 +11,8 @@ from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
 from sketchpipe.strokes.stroke import Stroke
 from sketchpipe.strokes.svg_writer import svg_text
-from sketchpipe.strokes.writers import WRITERS, check_format
+from sketchpipe.strokes.writers import MM_PER_INCH, WRITERS, check_format
 
-MM_PER_INCH = 25.4
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "in": MM_PER_INCH, "pt": MM_PER_INCH / 72}
 CSS_DPI = 96  # what SVG readers take a pixel to be
 
@@ -32,6 +31,8 @@ class Drawing:
     size: tuple[int, int]  # width and height in px; the first pixel's centre is (0.5, 0.5)
     size_mm: tuple[float, float] | None = None  # the physical size, where it is known
     source: Path | None = None  # the picture's file, which `save` will not overwrite
+    signature: str = "Drawn by sketchpipe"  # stored in each output, to tell which picture it is of
+    layered: bool = True  # whether each colour is an ink, with a layer of its own
 
     @property
     def curve_count(self) -> int:
@@ -65,7 +66,7 @@ class Drawing:
         for stroke, hue in zip(self.strokes, np.linspace(2 / 3, 0, len(self.strokes))):
             red, green, blue = (round(share) for share in colorsys.hsv_to_rgb(hue, 1, 220))
             strokes.append(replace(stroke, colour=(red, green, blue)))
-        return replace(self, strokes=tuple(strokes))
+        return replace(self, strokes=tuple(strokes), layered=False)
 
     def save(self, path: str | Path, *, taper: bool = False, animate: bool = False) -> Path:
         """Write SVG, PNG, PDF, JSON or GIF, by the extension.

@@ -13,7 +13,7 @@ def read_centre_lines(file: Path) -> list[np.ndarray]:
     lines = []
     with file.open("rb") as stream:
         document = svgelements.SVG.parse(stream)
-    for shape in document.elements():
+    for shape in document.elements() if isinstance(document, svgelements.Group) else ():  # hidden, it is None
         if not isinstance(shape, svgelements.Shape) or shape.stroke is None or shape.stroke.value is None:
             continue
         for subpath in abs(svgelements.Path(shape)).as_subpaths():

@@ -9,7 +9,6 @@ from sketchpipe.strokes.stroke import Stroke
 if TYPE_CHECKING:
     from sketchpipe.strokes.drawing import Drawing
 
-SIGNATURE = "Drawn by sketchpipe"
 ANIMATION_SECONDS = 6.0
 # A dash as long as the path slides in. Its gap is longer, so no cap shows before the stroke's turn.
 ANIMATION_STYLE = (
@@ -40,18 +39,18 @@ def svg_text(drawing: "Drawing", taper: bool = False, animate: bool = False) -> 
     lines = [
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape" '
         f'{page} viewBox="0 0 {width} {height}">',
-        f"<!-- {SIGNATURE} -->",
+        f"<!-- {drawing.signature} -->",
         *([ANIMATION_STYLE] if animate else []),
     ]
     timings = iter(_timings(drawing) if animate else ())
-    for number, (colour, strokes) in enumerate(groupby(drawing.strokes, hex_colour), 1):
-        paint = f'fill="{colour}"' if taper else 'fill="none" stroke-linecap="round" stroke-linejoin="round"'
+    for number, (_, strokes) in enumerate(groupby(drawing.strokes, lambda s: drawing.layered and s.colour), 1):
+        paint = 'stroke="none"' if taper else 'fill="none" stroke-linecap="round" stroke-linejoin="round"'
         lines.append(f'<g id="layer{number}" inkscape:groupmode="layer" inkscape:label="Ink {number}" {paint}>')
         for stroke in strokes:
             if taper:
-                lines.append(f'<path d="{_path_data(stroke.outline())}"/>')
+                lines.append(f'<path fill="{hex_colour(stroke)}" d="{_path_data(stroke.outline())}"/>')
             else:
-                pen = f'fill="none" stroke="{colour}" stroke-width="{_number(stroke.width)}"'
+                pen = f'fill="none" stroke="{hex_colour(stroke)}" stroke-width="{_number(stroke.width)}"'
                 lines.append(f'<path {pen}{next(timings, "")} d="{_path_data(stroke)}"/>')
         lines.append("</g>")
     return "\n".join([*lines, "</svg>\n"])

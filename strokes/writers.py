@@ -3,7 +3,6 @@
 import io
 import json
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,14 +12,15 @@ from sketchpipe.files.errors import UserError
 from sketchpipe.strokes.geometry import resample
 from sketchpipe.strokes.raster import rasterise, to_grey
 from sketchpipe.strokes.stroke import Stroke
-from sketchpipe.strokes.svg_writer import SIGNATURE, hex_colour, svg_text
+from sketchpipe.strokes.svg_writer import hex_colour, svg_text
 
 if TYPE_CHECKING:
     from sketchpipe.strokes.drawing import Drawing
 
 JSON_VERSION = 1
 GIF_SIDE, GIF_FRAMES, GIF_FRAME_MS, GIF_HOLD_MS = 720, 80, 60, 1500
-POINTS_PER_MM = 72 / 25.4
+MM_PER_INCH = 25.4
+POINTS_PER_MM = 72 / MM_PER_INCH
 
 
 def drawn_run(stroke: Stroke, taper: bool) -> np.ndarray:
@@ -43,8 +43,8 @@ def render(drawing: "Drawing", taper: bool = False) -> Image.Image:
 
 def _png(drawing: "Drawing", taper: bool) -> bytes:
     content, notes = io.BytesIO(), PngImagePlugin.PngInfo()
-    notes.add_text("Software", SIGNATURE)
-    dpi = [pixels / mm * 25.4 for pixels, mm in zip(drawing.size, drawing.size_mm or ())]
+    notes.add_text("Software", drawing.signature)
+    dpi = [pixels / mm * MM_PER_INCH for pixels, mm in zip(drawing.size, drawing.size_mm or ())]
     render(drawing, taper).save(content, "PNG", pnginfo=notes, dpi=dpi or None)
     return content.getvalue()
 
@@ -54,7 +54,7 @@ def _pdf(drawing: "Drawing", taper: bool) -> bytes:
 
     width, height = (mm * POINTS_PER_MM for mm in drawing.page_mm)
     page = Canvas(io.BytesIO(), pagesize=(width, height), invariant=True)
-    page.setCreator(SIGNATURE)
+    page.setCreator(drawing.signature)
     page.transform(width / drawing.size[0], 0, 0, -height / drawing.size[1], 0, height)
     page.setLineCap(1)  # round
     page.setLineJoin(1)
@@ -80,7 +80,7 @@ def _json(drawing: "Drawing", _taper: bool) -> bytes:
         }
         for stroke in drawing.strokes
     ]
-    about = {"about": SIGNATURE, "version": JSON_VERSION, "size": drawing.size, "size_mm": drawing.size_mm}
+    about = {"about": drawing.signature, "version": JSON_VERSION, "size": drawing.size, "size_mm": drawing.size_mm}
     return json.dumps({**about, "strokes": strokes}, separators=(",", ":")).encode()
 
 
@@ -88,7 +88,7 @@ def _gif(drawing: "Drawing", taper: bool) -> bytes:
     frames, content = list(_frames(drawing, taper)), io.BytesIO()
     durations = [GIF_FRAME_MS] * (len(frames) - 1) + [GIF_HOLD_MS]
     frames[0].save(
-        content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, comment=SIGNATURE
+        content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, comment=drawing.signature
     )
     return content.getvalue()
 
@@ -121,7 +121,3 @@ def check_format(suffix: str, taper: bool, animate: bool) -> None:
         raise UserError(f"Cannot write {suffix or 'a file with no extension'}. Use one of {', '.join(WRITERS)}.")
     if animate and (taper or suffix.lower() != ".svg"):
         raise UserError("A drawing that draws itself is an .svg without taper. For any other animation, write a .gif.")
-
-
-def is_our_output(file: Path) -> bool:
-    return file.is_file() and SIGNATURE.encode() in file.read_bytes()

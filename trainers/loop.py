@@ -45,6 +45,9 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
 
     meter, saved_at, last_keys, stopping = Meter(), time.monotonic(), [], False
     while step < recipe.steps and not stopping:
+        if team.leads and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+            _save(run, task, step)
+            saved_at = time.monotonic()
         asked_at = time.monotonic()
         samples = list(islice(stream, share))
         batch = task.batch(samples, np.random.default_rng([recipe.seed, team.rank, step]))
@@ -70,9 +73,6 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
             if step * PREVIEWS // recipe.steps > max(step - STEPS_BETWEEN_LOGS, 0) * PREVIEWS // recipe.steps:
                 row |= _validate(job, task, step)
             run.log(row)
-            if time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
-                _save(run, task, step)
-                saved_at = time.monotonic()
         meter = Meter()
 
     worker = {"node_id": node_id, "device": str(team.device), "weights": weights_digest(task.network)}

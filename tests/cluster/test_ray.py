@@ -33,7 +33,7 @@ def test_the_pipeline_on_four_nodes(cli, tmp_path):
     real = os.environ.get("SKETCHPIPE_TEST_DATA")
     cli("build-data", "--count", 200, "--source", Path(real) / "quickdraw/simplified" if real else "doodles")
     cli("train", "--nodes", 4, "--steps", 40, *SMALL)
-    cli("evaluate", "--vgg", "none", "--no-baselines")
+    cli("evaluate", "--nodes", 2, "--no-baselines")
     record = json.loads((tmp_path / "runs/quick/run.json").read_text())
     assert len(set(record["node_ids"])) == 4
     keys = [key for worker in record["workers"] for key in worker["last_samples"]]

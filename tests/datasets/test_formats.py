@@ -94,6 +94,7 @@ def test_bad_records_are_counted_with_file_and_line(tmp_path, capsys):
         ("cat.ndjson", b"", "no usable drawing"),
         ("cat.ndjson", NDJSON.encode("utf-16"), "save it as UTF-8"),
         ("cat.csv", b"a,b\n1,2", "'drawing' column"),
+        ("cat.svg", b'<svg xmlns="http://www.w3.org/2000/svg" style="display:none"/>', "no stroked shape"),
         ("cat.txt", b"", "no strokes to read"),
     ],
 )

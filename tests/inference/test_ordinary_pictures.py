@@ -126,6 +126,25 @@ def test_paper_on_a_table(ink):
     assert_draws(draw(photographed(table, shadow=0.1)), [line + np.array([90, 50]) for line in SCENE], mean=0.25)
 
 
+def test_one_small_line_on_squared_paper():
+    rules = [[(0, y), (480, y)] for y in range(10, 360, 12)] + [[(x, 0), (x, 360)] for x in range(10, 480, 12)]
+    body = f'<g stroke="#a0c0e8" stroke-width="1.3">{polylines(rules)}</g>{polylines(SCENE[3:4])}'
+    assert_draws(draw(picture(body, SCENE_SIZE)), SCENE[3:4])
+
+
+def test_a_black_mark_does_not_wash_out_a_faint_drawing():
+    mark = [(20, 340), (34, 340)]
+    image = picture(
+        f'{polylines(SCENE)}<g stroke="#000" stroke-width="5">{polylines([mark])}</g>', SCENE_SIZE, colour="#d8d8d8"
+    )
+    assert_draws(draw(image), [*SCENE, mark])
+
+
+def test_white_and_coloured_lines_on_nothing():
+    body = f'<g stroke="#f00">{polylines(SCENE[:1])}</g>{polylines(SCENE[1:])}'
+    assert_draws(draw(picture(body, SCENE_SIZE, colour="#fff", background=None)), SCENE)
+
+
 def test_a_hard_shadow():
     y, x = np.mgrid[: SCENE_SIZE[1], : SCENE_SIZE[0]]
     shaded = np.asarray(scene()) * np.where(x + y / 2 > 400, 0.65, 1)[..., None]
@@ -167,3 +186,7 @@ def test_blank_pages_say_so(page):
 )
 def test_arrays(convert):
     assert_draws(draw(convert(scene())), SCENE, mean=0.25)
+
+
+def test_a_mask_of_noughts_and_ones():
+    assert_draws(draw((np.asarray(scene().convert("L")) < 128).astype(np.uint8)), SCENE, mean=0.25)

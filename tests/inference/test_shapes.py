@@ -149,9 +149,14 @@ def test_a_thin_line_crosses_a_marker_line_in_one_stroke(width):
     )
 
 
-def test_lines_on_a_coloured_fill_survive():
-    drawing = draw(picture('<circle cx="150" cy="150" r="100" fill="#f0b070"/><path d="M110 130L190 170"/>'))
-    assert_draws(drawing, [ring(150, 150, 100), [(110, 130), (190, 170)]], mean=0.5)
+@pytest.mark.parametrize("edge", ["#000", "none"])
+def test_lines_on_a_coloured_fill_survive(edge):
+    drawing = draw(
+        picture(f'<circle cx="150" cy="150" r="100" fill="#f0b070" stroke="{edge}"/><path d="M110 130L190 170"/>')
+    )
+    assert_draws(
+        drawing, [ring(150, 150, 100), [(110, 130), (190, 170)]], mean=0.5 if edge == "#000" else 1.5, worst=2.5
+    )
 
 
 def test_taper_is_measured():

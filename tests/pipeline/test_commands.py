@@ -8,7 +8,7 @@ from PIL import Image
 
 from figures import picture, scene
 from sketchpipe.pipeline import UserError, draw
-from sketchpipe.pipeline.outputs import plan_outputs
+from sketchpipe.pipeline.outputs import Outputs
 
 
 def test_each_bare_command_finds_what_the_last_one_wrote(cli, tmp_path):
@@ -68,15 +68,22 @@ def test_inputs_and_other_peoples_files_are_never_overwritten(tmp_path):
     for name in ("cat.png", "link.png"):
         with pytest.raises(UserError, match="never overwritten"):
             draw(image).save(tmp_path / name)
-    assert plan_outputs([image], str(tmp_path), "png") == [tmp_path / "cat-2.png"]
+    with pytest.raises(UserError, match="never overwritten"):
+        draw(Image.open(image)).save(image)
+
+    def names(drawing, images, extension=None):
+        outputs = Outputs(images, str(tmp_path), extension)
+        return [outputs.choose(image, drawing).name for image in images]
+
+    cat, other = draw(image), draw(scene(width=2))
+    assert names(cat, [image], "png") == ["cat-2.png"]
     (tmp_path / "cat.svg").write_text("<svg/>")
-    assert plan_outputs([image], str(tmp_path), None) == [tmp_path / "cat-2.svg"]
-    draw(image).save(tmp_path / "cat.svg")
-    assert plan_outputs([image], str(tmp_path), None) == [tmp_path / "cat.svg"]
-    names = [
-        file.name for file in plan_outputs([Path("a/x.png"), Path("b/X.png"), Path("x-2.png")], str(tmp_path), None)
-    ]
-    assert names == ["x.svg", "X-3.svg", "x-2.svg"]
+    assert names(cat, [image]) == ["cat-2.svg"]
+    for extension in ("svg", "pdf", "gif", "json"):
+        cat.save(tmp_path / f"cat.{extension}")
+        assert names(cat.with_width(1), [image], extension) == [f"cat.{extension}"]
+        assert names(other, [Path("elsewhere/cat.png")], extension) == [f"cat-2.{extension}"]
+    assert names(cat, [Path("a/x.png"), Path("b/X.png"), Path("x-2.png")]) == ["x.svg", "X-3.svg", "x-2.svg"]
 
 
 def test_draw_options_reach_the_file(cli, tmp_path):

@@ -62,10 +62,14 @@ def test_it_learns_and_a_crashed_run_resumes_to_the_same_weights(doodles, tmp_pa
         with pytest.raises(StopIteration):
             train(data=doodles, out=tmp_path / "broken", steps=120, settings=SMALL)
     broken = train(data=doodles, out=tmp_path / "broken", steps=120, settings=SMALL)
-    assert "at step 70" in capsys.readouterr().err
+    assert "at step 74" in capsys.readouterr().err
     assert (broken / "checkpoint.safetensors").read_bytes() == (whole / "checkpoint.safetensors").read_bytes()
     assert [row["loss"] for row in logged(broken)] == [row["loss"] for row in rows]
 
+    weights = (whole / "weights.safetensors").stat().st_mtime_ns
+    (whole / "checkpoint.safetensors").unlink()
+    train(data=doodles, out=whole, steps=120, settings=SMALL)
+    assert (whole / "weights.safetensors").stat().st_mtime_ns == weights
     with pytest.raises(UserError, match="steps was 120, now 130"):
         train(data=doodles, out=whole, steps=130, settings=SMALL)
 
