@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sketchpipe.inference.fitting import FLAT_TOPPED
+from sketchpipe.inference.tones import FLAT_TOPPED
 from sketchpipe.strokes.raster import coverage
 from sketchpipe.strokes.stroke import Colour, Stroke
 

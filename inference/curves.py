@@ -13,7 +13,7 @@ from sketchpipe.strokes.geometry import distances_along, flatten_cubics, interpo
 SMOOTH_JOINT = math.cos(math.radians(28))  # a smaller kink that is no corner is an artefact of the split
 SHORTEST_LINE = 12  # samples, for a line that is only part of the way between two corners
 LINE_PREFERENCE = 0.6  # a long straight line is taken if it reaches this share of what a curve would
-WHOLE_LINE_TOLERANCE = 2.2  # times the usual one, for a line from one end or corner to the next
+WHOLE_LINE_TOLERANCE = 2.8  # times the usual one, for a line from one end or corner to the next
 POINT_SPACING = 2.0  # px between the points of a finished run
 REFINEMENTS = 3
 

@@ -17,21 +17,22 @@ from sketchpipe.strokes.stroke import Stroke
 # From 8-bit ink, the runs drawn so far and a mask of the pixels that they missed, to more runs.
 Tracer = Callable[[np.ndarray, Sequence[np.ndarray], np.ndarray | None], list[np.ndarray]]
 
-TOLERANCE = 0.03  # px, root mean square, between a fitted run and its curves in a noiseless picture
+TOLERANCE = 0.024  # px, root mean square, between a fitted run and its curves in a noiseless picture
 MISSED = 0.3  # of full ink, above the noise
+REAL_INK_NOISE = 0.22  # the least that ink on grainy paper counts as having: a lens smooths it, but it is no steadier
 DOT_LENGTH = 0.1  # px: plotter programs drop a path of no length
 
 
 def finish(runs: Sequence[np.ndarray], tracer: Tracer, ink: Ink, detail: float) -> list[Stroke]:
     """Join the runs and fit them to the ink, trace what the fit shows to be missing, and compress all into curves."""
-    first = _join_and_fit(runs, ink.amount, iterations=2)
+    first = _join_and_fit(runs, ink, iterations=2)
     if not first:
         return []
     missed = first.unexplained > 255 * (MISSED + 1.5 * first.usual_noise)
     runs = first.runs + (tracer(ink.amount, first.runs, missed) if missed.any() else [])
     runs = remove_overlaps(runs, roughness(first.usual_noise))
     del first, missed
-    fit = _join_and_fit(runs, ink.amount, iterations=3)
+    fit = _join_and_fit(runs, ink, iterations=3)
     if not fit:
         return []
     runs = [_as_dot_if_tiny(run) for run in meet_at_junctions(fit.runs)]
@@ -42,10 +43,11 @@ def finish(runs: Sequence[np.ndarray], tracer: Tracer, ink: Ink, detail: float) 
     ]
 
 
-def _join_and_fit(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> Fit | None:
+def _join_and_fit(runs: Sequence[np.ndarray], ink: Ink, iterations: int) -> Fit | None:
     if not runs:
         return None
-    fit = fit_to_ink([run[untangle(run, is_closed(run))] for run in join(runs, ink)], ink, iterations)
+    joined = [run[untangle(run, is_closed(run))] for run in join(runs, ink.amount)]
+    fit = fit_to_ink(joined, ink.amount, iterations, REAL_INK_NOISE if ink.grain else 0.0)
     return fit if fit.runs else None
 
 

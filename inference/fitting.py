@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchpipe.inference.banded import Chain, add_term
+from sketchpipe.inference.tones import measure_tones
 from sketchpipe.strokes.compiled import kernel
 from sketchpipe.strokes.geometry import Packed, is_closed, norm, pack, project
 from sketchpipe.strokes.raster import coverage, footprint
@@ -19,7 +20,6 @@ NOISE_SCALE = 0.06  # the noise at which the stiffness has doubled
 CORNER_BEND = 0.15  # of the spacing: a larger second difference is taken as meant, and hardly resisted
 WIDTH_STIFFNESS = 40.0
 THINNEST = 0.2
-FLAT_TOPPED = 2.6  # px: from this width on, a line shows its ink's true tone
 NEARLY_OPAQUE = 0.999
 # A run that explains less than either of these is a duplicate or a spur.
 LEAST_OWN_INK = 0.3  # px along its length
@@ -38,14 +38,14 @@ def roughness(noise: float) -> float:
     return min(max(noise - CLEAN_NOISE, 0), NOISIEST - CLEAN_NOISE)
 
 
-def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> Fit:
+def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int, least_noise: float = 0.0) -> Fit:
     """Move and widen the runs to match the ink, and drop those that explain none of it."""
     points, starts = pack(runs)
     loops = np.array([is_closed(run) for run in runs], bool)
     firsts, lasts = starts[:-1][loops], starts[1:][loops] - 1
+    tones = measure_tones(points, starts, ink)
     pixels, segments, entries = footprint(points, starts, ink.shape[0], ink.shape[1], MARGIN)
     slots, slot_count = _number_pixels(pixels, ink.size)
-    tones = _tones(points, starts, ink)
     noise = np.zeros(len(runs))
     for _ in range(iterations):
         places, widths = Chain(len(points), 3, DAMPING), Chain(len(points), 2, DAMPING, axes=1)
@@ -68,7 +68,7 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int) -> 
         points[:, 2:] = np.maximum(points[:, 2:] + widths.solve().clip(-longest_move, longest_move), THINNEST)
         points[firsts] = points[lasts] = (points[firsts] + points[lasts]) / 2
     offsets, clear = _render(points, starts, tones, pixels, segments, entries, slots, slot_count, ink.shape[1])
-    usual_noise = float(np.average(noise, weights=np.diff(starts)))
+    usual_noise = max(float(np.average(noise, weights=np.diff(starts))), least_noise)
     needed = _needed(
         LEAST_OWN_SHARE + 2 * roughness(usual_noise),
         ink.ravel(),
@@ -102,22 +102,6 @@ def _number_pixels(pixels: np.ndarray, size: int) -> tuple[np.ndarray, int]:
             count += 1
         slots[entry] = numbers[pixel]
     return slots, count
-
-
-@kernel
-def _tones(points: np.ndarray, starts: np.ndarray, ink: np.ndarray) -> np.ndarray:
-    """How dark each run's ink is. A thin grey line looks the same as a thinner black one, and is taken as that."""
-    tones = np.ones(len(starts) - 1)
-    for run in range(len(tones)):
-        width = tone = 0.0
-        for i in range(starts[run], starts[run + 1]):
-            row, column = int(points[i, 1]), int(points[i, 0])
-            tone += ink[min(max(row, 0), ink.shape[0] - 1), min(max(column, 0), ink.shape[1] - 1)] / 255
-            width += points[i, 2]
-        count = starts[run + 1] - starts[run]
-        if width / count > FLAT_TOPPED and tone / count < 0.9:
-            tones[run] = max(tone / count, 0.2)
-    return tones
 
 
 @kernel

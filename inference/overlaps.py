@@ -12,6 +12,7 @@ NEIGHBOURS = 6
 LONGEST_SHARED = 14  # points: a shorter overlap in mid-run is a shallow crossing or a touch, and stays
 CRUMB_POINTS = 14  # a run this short may be only a flaw in a larger one's outline
 MITRE_REACH = 0.75  # widths from the centre line
+THICK, MUCH_THICKER = 6.0, 2.0  # px, and times another run's width
 OWN_TAIL = 4  # points of its own run, just behind, that a point cannot overlap
 
 
@@ -21,6 +22,7 @@ def remove_overlaps(runs: Sequence[np.ndarray], roughness: float = 0.0) -> list[
     owner, slack = np.repeat(np.arange(len(runs)), np.diff(starts)), 0.1 + 2.5 * roughness
     tree = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
     doubled = _doubled(points, owner, tree.query(points[:, :2], min(NEIGHBOURS, len(points)))[1], slack)
+    doubled |= _buried(points, owner)
     small = np.flatnonzero(np.diff(starts)[owner] <= CRUMB_POINTS)
     exposed = np.ones(len(points), bool)
     exposed[small] = _sticks_out(
@@ -32,6 +34,17 @@ def remove_overlaps(runs: Sequence[np.ndarray], roughness: float = 0.0) -> list[
         if exposed[own].any():
             parts += [run] if doubled[own].sum() < 3 else _single_parts(run, doubled[own])
     return parts
+
+
+def _buried(points: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """Points inside a much thicker run, where nothing shows which way their own goes."""
+    # Only the thicker half of the range can be hosts, or a point's nearest would be itself.
+    thick = np.flatnonzero(points[:, 2] > max(np.quantile(points[:, 2], 0.98) / MUCH_THICKER, THICK))
+    if not len(thick):
+        return np.zeros(len(points), bool)
+    gaps, nearest = KDTree(points[thick, :2]).query(points[:, :2], distance_upper_bound=points[:, 2].max() / 2)
+    host = thick[np.minimum(nearest, len(thick) - 1)]
+    return (gaps < points[host, 2] / 2) & (points[host, 2] > MUCH_THICKER * points[:, 2] + 1) & (owner[host] != owner)
 
 
 def _single_parts(run: np.ndarray, doubled: np.ndarray) -> list[np.ndarray]:

@@ -56,7 +56,10 @@ def estimate_paper(pixels: np.ndarray) -> np.ndarray:
     # Padding by its own edge keeps a gradient true right to the border.
     padded = cv2.copyMakeBorder(lightest, side, side, side, side, cv2.BORDER_REPLICATE)
     paper = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))[side:-side, side:-side]
-    return _without_fills(np.ascontiguousarray(paper))
+    paper = _without_fills(np.ascontiguousarray(paper))
+    # The grid cannot follow a sharp edge of light. Taking the darker side keeps that edge from being drawn.
+    darker = cv2.erode(paper, np.ones((5, 5), np.uint8))
+    return np.where(darker < np.exp(-SHARPEST_SHADOW) * cv2.dilate(paper, np.ones((3, 3), np.uint8)), darker, paper)
 
 
 def _shrink(pixels: np.ndarray, factor: int) -> np.ndarray:
@@ -78,10 +81,7 @@ def _without_fills(paper: np.ndarray) -> np.ndarray:
     if known.all():
         return paper
     if np.ptp(np.quantile(tone[known > 0], [0.1, 0.9])) > 0:  # a photo or scan: no program's paper varies
-        surround = _surround(1 - known)
-        beside = cv2.dilate(surround, np.ones((5, 5), np.uint8)) > 0
-        paper = cv2.copyTo(cv2.erode(paper, np.ones((5, 5), np.uint8)), beside.view(np.uint8), paper.copy())
-        known = known | surround
+        known = known | _surround(1 - known)
     inner = cv2.erode(known, np.ones((5, 5), np.uint8))  # blocks at the edge of a fill are a mixture
     known = inner if inner.any() else known
     _, nearest = cv2.distanceTransformWithLabels(1 - known, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)

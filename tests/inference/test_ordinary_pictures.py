@@ -151,6 +151,13 @@ def test_a_hard_shadow():
     assert_draws(draw(photographed(Image.fromarray(shaded.astype(np.uint8)), shadow=0)), SCENE, mean=0.25)
 
 
+@pytest.mark.parametrize("width", [0.6, 0.85, 1.15, 1.5])
+def test_evenly_spaced_hairlines_are_no_rules(width):
+    """Those that straddle two pixels look paler than the rest."""
+    lines = [[(20, y), (280, y)] for y in np.arange(20, 290, 15.1)]
+    assert_draws(draw(picture(polylines(lines), width=width)), lines)
+
+
 def test_a_grid_drawn_in_ink_is_kept():
     grid = [[(20, y), (280, y)] for y in range(30, 280, 30)] + [[(x, 20), (x, 280)] for x in range(30, 280, 30)]
     assert_draws(draw(picture(polylines(grid), width=1.5)), grid)
