@@ -1,7 +1,7 @@
 """Least squares over chains of points. Each term touches a few neighbours, so one banded solve serves all strokes."""
 
 import numpy as np
-from scipy.linalg import solveh_banded
+from scipy.linalg.lapack import dpbsv
 
 from sketchpipe.strokes.compiled import kernel
 
@@ -16,8 +16,9 @@ class Chain:
         self.pull = np.zeros(axes * count)
 
     def solve(self) -> np.ndarray:
-        moves = solveh_banded(self.band.T, self.pull, lower=True, overwrite_ab=True, check_finite=False)
-        return np.asarray(moves).reshape(-1, self.axes)
+        """The moves, or none at all if rounding has made the system singular."""
+        _, moves, failed = dpbsv(self.band.T, self.pull, lower=True, overwrite_ab=True)
+        return (np.zeros_like(moves) if failed else np.asarray(moves)).reshape(-1, self.axes)
 
 
 @kernel

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sketchpipe.inference.ink import Ink
 from sketchpipe.inference.tones import FLAT_TOPPED
 from sketchpipe.strokes.raster import coverage
 from sketchpipe.strokes.stroke import Colour, Stroke
@@ -17,14 +18,15 @@ NEARLY_BLACK = 0.9
 MOST_INKS = 12
 
 
-def colour_strokes(strokes: Sequence[Stroke], colours: np.ndarray) -> list[Stroke]:
+def colour_strokes(strokes: Sequence[Stroke], picture: Ink) -> list[Stroke]:
     """Strokes whose colours differ only as one pen's do get exactly the same colour."""
     inks: list[np.ndarray] = []
     chosen = [0] * len(strokes)
     widths = [stroke.width for stroke in strokes]
     for index in sorted(range(len(strokes)), key=lambda i: -len(strokes[i].run) * widths[i]):  # surest first
-        absorbed = _absorbance(strokes[index], widths[index], colours)
-        tone_is_sure = widths[index] > FLAT_TOPPED and len(strokes[index].run) > 10
+        absorbed = _absorbance(strokes[index], widths[index], picture.colours)
+        # On real paper, pressure and light change one pen's tone as much as a change of pen would.
+        tone_is_sure = not picture.grain and widths[index] > FLAT_TOPPED and len(strokes[index].run) > 10
         doubt = 1.0 if len(strokes[index].run) > 10 else 1.6
         unlike = [_unlikeness(absorbed, ink, tone_is_sure) / doubt for ink in inks]
         if not inks or (min(unlike) > 1 and len(inks) < MOST_INKS):

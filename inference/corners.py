@@ -1,14 +1,16 @@
 """Corners and ends: where the ink says least about the centre line, and where curves must break."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from sketchpipe.strokes.compiled import kernel
-from sketchpipe.strokes.geometry import norm
+from sketchpipe.strokes.geometry import is_closed, norm
 
 LEAST_TURN = math.radians(24)
 CALM_ARMS = 0.45  # the most that the arms may turn, as a share of the corner's turn
+UNFITTED_TOLERANCE = 0.3  # px
 ARM = 3  # points
 DOUBT = 0.04  # the weight of a point whose place is hidden in a cap or a join
 LONGEST_KNOT = 6  # points
@@ -79,6 +81,8 @@ def find_corners(run: np.ndarray, closed: bool, tolerance: float) -> np.ndarray:
                     arm += turns[(i + way * step) % count]
             arms += abs(arm)
         corners[i] = (turn > LEAST_TURN + tolerance and arms < CALM_ARMS * turn) or abs(turns[i]) > 3 * LEAST_TURN
+        if corners[i] and i >= 2 and corners[i - 2]:  # a thick line's corner, cut off, looks like two
+            corners[i] = norm(run[i, 0] - run[i - 2, 0], run[i, 1] - run[i - 2, 1]) > 0.7 * run[i, 2]
     if closed:
         corners[-1] = corners[0]
     for end in range(0 if closed else 2):  # a turn inside the cap is the cap's shape, not the line's
@@ -86,6 +90,14 @@ def find_corners(run: np.ndarray, closed: bool, tolerance: float) -> np.ndarray:
         if norm(run[tip, 0] - run[inner, 0], run[tip, 1] - run[inner, 1]) < 0.5 * run[tip, 2]:
             corners[inner] = False
     return corners
+
+
+def split_at_corners(run: np.ndarray) -> list[np.ndarray]:
+    """So that joining can choose again where a pen has turned off a line that goes straight on."""
+    cuts = np.flatnonzero(find_corners(run, is_closed(run), UNFITTED_TOLERANCE)[ARM:-ARM]) + ARM
+    if not len(cuts):
+        return [run]
+    return [run[start : end + 1] for start, end in pairwise([0, *cuts, len(run) - 1])]
 
 
 @kernel
@@ -96,5 +108,5 @@ def trust_in_points(run: np.ndarray, corners: np.ndarray, closed: bool) -> np.nd
         if corners[i] or (not closed and i in (0, len(run) - 1)):
             for j in range(max(i - 2, 0), min(i + 3, len(run))):
                 if norm(run[j, 0] - run[i, 0], run[j, 1] - run[i, 1]) < 0.7 * run[i, 2] + 0.7:
-                    trust[j] = DOUBT
+                    trust[j] = DOUBT / max(run[i, 2] / 5, 1.0)
     return trust

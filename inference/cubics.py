@@ -7,7 +7,7 @@ from sketchpipe.strokes.compiled import kernel
 from sketchpipe.strokes.geometry import norm
 
 TRUST = 2  # the column of a sample that follows x and y
-PEAK_ERROR = 2.8  # times the tolerance, which bounds the root mean square
+PEAK_ERROR = 3.2  # times the tolerance, which bounds the root mean square
 PINNED = 30.0  # the weight that holds a trial curve's end where its neighbour will start
 SHORT_CURVE = 20  # samples: a shorter curve may stray further, as it mends little for what it costs
 SOLVED_SAMPLES = 16  # a trial curve is solved on about this many, and checked on all

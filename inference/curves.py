@@ -13,7 +13,8 @@ from sketchpipe.strokes.geometry import distances_along, flatten_cubics, interpo
 SMOOTH_JOINT = math.cos(math.radians(28))  # a smaller kink that is no corner is an artefact of the split
 SHORTEST_LINE = 12  # samples, for a line that is only part of the way between two corners
 LINE_PREFERENCE = 0.6  # a long straight line is taken if it reaches this share of what a curve would
-WHOLE_LINE_TOLERANCE = 2.8  # times the usual one, for a line from one end or corner to the next
+WHOLE_LINE = 2.6  # times the tolerance, for a line from one end or corner to the next
+WOBBLE, LEAP = 2.0, 3.0  # a curve may stray so many times the tolerance, if it then reaches so many times as far
 POINT_SPACING = 2.0  # px between the points of a finished run
 REFINEMENTS = 3
 
@@ -68,30 +69,40 @@ def _seam(controls: np.ndarray) -> np.ndarray:
 
 @kernel
 def _furthest(
-    samples: np.ndarray, first: int, limit: int, straight: bool, tolerance: float, c: np.ndarray, times: np.ndarray
+    samples: np.ndarray,
+    first: int,
+    good: int,
+    limit: int,
+    straight: bool,
+    tolerance: float,
+    c: np.ndarray,
+    times: np.ndarray,
 ) -> int:
-    """How far one piece can reach from `first`: by doubling, then halving, so that long runs stay cheap."""
-    good, bad, stride = first + 1, limit + 1, 12
-    while good + 1 < bad:
-        trial = min(good + stride, limit) if bad > limit else (good + bad) // 2
-        if fit_curve(samples, first, trial, straight, tolerance, c, times):
-            good, stride = trial, 2 * stride
-        else:
-            bad = trial
+    """How far past `good` a piece from `first` can reach: by doubling, then halving, so that long runs stay cheap."""
+    bad = limit + 1
+    while good + 1 < bad and (bad > limit or bad - good > (good - first) // 24):
+        trial = min(first + max(2 * (good - first), 12), limit) if bad > limit else (good + bad) // 2
+        good, bad = (trial, bad) if fit_curve(samples, first, trial, straight, tolerance, c, times) else (good, trial)
     return good
 
 
 @kernel
 def _next_piece(
     samples: np.ndarray, first: int, limit: int, from_corner: bool, tolerance: float, c: np.ndarray, times: np.ndarray
-) -> tuple[int, bool]:
-    """Where the piece from `first` ends, at `limit` at the latest, and whether it is a line."""
-    if from_corner and fit_curve(samples, first, limit, True, WHOLE_LINE_TOLERANCE * tolerance, c, times):
-        return limit, True
-    line = _furthest(samples, first, limit, True, tolerance / 2, c, times)  # only a truly straight stretch counts
-    curve = _furthest(samples, first, limit, False, tolerance, c, times)
-    needed = (curve - first) * (1.0 if curve == limit else LINE_PREFERENCE)
-    return (line, True) if line - first >= max(SHORTEST_LINE, needed) else (curve, False)
+) -> tuple[int, bool, float]:
+    """Where the piece from `first` ends, at `limit` at the latest, whether it is a line, and its tolerance."""
+    if from_corner and fit_curve(samples, first, limit, True, WHOLE_LINE * tolerance, c, times):
+        return limit, True, WHOLE_LINE * tolerance
+    curve = _furthest(samples, first, first + 1, limit, False, tolerance, c, times)
+    needed = first + max(SHORTEST_LINE, int((curve - first) * (1.0 if curve == limit else LINE_PREFERENCE)))
+    line = first
+    if needed <= limit and fit_curve(samples, first, needed, True, tolerance / 2, c, times):  # only if truly straight
+        line = _furthest(samples, first, needed, limit, True, tolerance / 2, c, times)
+    # Slack buys a smooth line little more reach. If it buys much, the piece was only following a wobble.
+    leap = first + int(LEAP * (max(curve, line) - first))
+    if leap <= limit and fit_curve(samples, first, leap, False, WOBBLE * tolerance, c, times):
+        return _furthest(samples, first, leap, limit, False, WOBBLE * tolerance, c, times), False, WOBBLE * tolerance
+    return (line, True, tolerance / 2) if line > first else (curve, False, tolerance)
 
 
 @kernel
@@ -106,10 +117,10 @@ def _split(
         first = knots[count]
         while limit <= first or (limit < len(samples) - 1 and not corners[limit]):
             limit += 1
-        knots[count + 1], straight[count] = _next_piece(
+        knots[count + 1], straight[count], allowed = _next_piece(
             samples, first, limit, first == 0 or corners[first], tolerance, piece, times
         )
-        fit_curve(samples, first, knots[count + 1], straight[count], tolerance, piece, times)
+        fit_curve(samples, first, knots[count + 1], straight[count], allowed, piece, times)
         for k in range(4):
             controls[3 * count + k, 0], controls[3 * count + k, 1] = piece[k, 0], piece[k, 1]
         count += 1

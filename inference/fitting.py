@@ -70,7 +70,7 @@ def fit_to_ink(runs: Sequence[np.ndarray], ink: np.ndarray, iterations: int, lea
     offsets, clear = _render(points, starts, tones, pixels, segments, entries, slots, slot_count, ink.shape[1])
     usual_noise = max(float(np.average(noise, weights=np.diff(starts))), least_noise)
     needed = _needed(
-        LEAST_OWN_SHARE + 2 * roughness(usual_noise),
+        roughness(usual_noise),
         ink.ravel(),
         tones,
         pixels,
@@ -208,7 +208,7 @@ def _add_smoothness(
 
 @kernel
 def _needed(
-    least_share: float,
+    rough: float,
     ink: np.ndarray,
     tones: np.ndarray,
     pixels: np.ndarray,
@@ -220,6 +220,7 @@ def _needed(
 ) -> np.ndarray:
     """Runs are lifted off one at a time, so that of two which hide each other, one stays."""
     needed = np.ones(len(tones), np.bool_)
+    least_share, least_ink = LEAST_OWN_SHARE + 2 * rough, LEAST_OWN_INK + 3 * rough
     lifted = np.empty(len(pixels), np.float32)
     for run in smallest_first:
         explained = area = width = 0.0
@@ -229,7 +230,7 @@ def _needed(
             lifted[entry] = paper / (1 - NEARLY_OPAQUE * tones[run] * covered)
             explained += tones[run] * covered * max(lifted[entry] - actual, 0.0)  # ink that it alone lies on
             area, width = area + covered**2, max(width, 2 * offsets[entry, 3])
-        if explained <= tones[run] ** 2 * max(least_share * area, LEAST_OWN_INK * max(width * min(width, 2.0), 0.5)):
+        if explained <= tones[run] ** 2 * max(least_share * area, least_ink * max(width * min(width, 2.0), 0.5)):
             needed[run] = False
             for entry in range(entries[run], entries[run + 1]):
                 clear[slots[entry]] = lifted[entry]

@@ -26,6 +26,7 @@ class Ink:
     amount: np.ndarray  # uint8, (height, width)
     colours: np.ndarray  # the picture as it would be on evenly lit white paper: grey or RGB
     grain: float  # the paper's standard deviation, as a share of white
+    two_tone: bool = False  # it has no grey, so its edges are stairs
 
 
 def find_ink(pixels: np.ndarray) -> Ink:
@@ -43,7 +44,13 @@ def find_ink(pixels: np.ndarray) -> Ink:
         paper = cv2.resize(np.maximum(paper, 1), pixels.shape[1::-1])
         darkness, grain = _darkness(pixels, paper)
         pixels = cv2.divide(pixels, paper, dst=paper, scale=255)
-    return Ink(outline_fills(remove_rules(_stretch(darkness, grain))), pixels, grain / 255)
+    counts = _histogram(darkness)
+    return Ink(
+        outline_fills(remove_rules(_stretch(darkness, counts, grain))),
+        pixels,
+        grain / 255,
+        bool(np.count_nonzero(counts) <= 2),
+    )
 
 
 def _strongest(channels: np.ndarray) -> np.ndarray:
@@ -87,9 +94,8 @@ def _quantile(counts: np.ndarray, share: float, lowest: int = 0) -> int:
     return lowest + int(np.searchsorted(totals, share * totals[-1]))
 
 
-def _stretch(darkness: np.ndarray, grain: float) -> np.ndarray:
+def _stretch(darkness: np.ndarray, counts: np.ndarray, grain: float) -> np.ndarray:
     """Bring the heart of the lines up to 255."""
-    counts = _histogram(darkness)
     faintest = int(max(LEAST_CONTRAST, GRAIN_CONTRAST * grain))
     sure = _histogram(cv2.medianBlur(darkness, 3)) if grain else counts  # grain is single pixels; ink is not
     if not sure[faintest:].sum():

@@ -1,6 +1,7 @@
 """Nothing is drawn twice: where two runs coincide, the longer or thicker one keeps the line."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -17,23 +18,29 @@ OWN_TAIL = 4  # points of its own run, just behind, that a point cannot overlap
 
 
 def remove_overlaps(runs: Sequence[np.ndarray], roughness: float = 0.0) -> list[np.ndarray]:
+    slack = 0.1 + 2.5 * roughness
+    runs, points, starts, owner, tree = _heaviest_first(runs)
+    near = tree.query(points[:, :2], min(NEIGHBOURS, len(points)))[1]
+    doubled = np.split(_doubled(points, owner, near, slack) | _buried(points, owner), starts[1:-1])
+    parts = [part for run, own in zip(runs, doubled) for part in ([run] if own.sum() < 3 else _single_parts(run, own))]
+    return _without_crumbs(parts, slack) if parts else []
+
+
+def _heaviest_first(runs: Sequence[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray, KDTree]:
+    """The runs in that order, packed, with each point's run and an index of the points."""
     runs = sorted(runs, key=lambda run: (length(run) + run[:, 2].mean()) * run[:, 2].mean() ** 2, reverse=True)
     points, starts = pack(runs)
-    owner, slack = np.repeat(np.arange(len(runs)), np.diff(starts)), 0.1 + 2.5 * roughness
-    tree = KDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
-    doubled = _doubled(points, owner, tree.query(points[:, :2], min(NEIGHBOURS, len(points)))[1], slack)
-    doubled |= _buried(points, owner)
+    owner = np.repeat(np.arange(len(runs)), np.diff(starts))
+    return runs, points, starts, owner, KDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
+
+
+def _without_crumbs(runs: Sequence[np.ndarray], slack: float) -> list[np.ndarray]:
+    runs, points, starts, owner, tree = _heaviest_first(runs)
     small = np.flatnonzero(np.diff(starts)[owner] <= CRUMB_POINTS)
+    near = tree.query(points[small, :2], min(2 * CRUMB_POINTS, len(points)))[1]
     exposed = np.ones(len(points), bool)
-    exposed[small] = _sticks_out(
-        points, owner, small, tree.query(points[small, :2], min(2 * CRUMB_POINTS, len(points)))[1], slack
-    )
-    parts = []
-    for run, start in zip(runs, starts):
-        own = slice(start, start + len(run))
-        if exposed[own].any():
-            parts += [run] if doubled[own].sum() < 3 else _single_parts(run, doubled[own])
-    return parts
+    exposed[small] = _sticks_out(points, owner, small, near, slack)
+    return list(compress(runs, np.logical_or.reduceat(exposed, starts[:-1])))
 
 
 def _buried(points: np.ndarray, owner: np.ndarray) -> np.ndarray:

@@ -27,11 +27,11 @@ from sketchpipe.strokes.geometry import norm
 MOST_PENS = 256
 SEEDS_TRIED_EACH_ROUND = 8192
 CROWD_TILE = 16  # px
-ELBOW_ROOM = 22.0  # cells between a new pen and any other
+ELBOW_ROOM = 30.0  # cells between a new pen and any other
 TRUSTED_ERROR = 0.45  # cells: a pen stops to look again where it expects to be further off
 FEWEST_POINTS_A_STEP = 2
 MOST_RELANDINGS = 2
-LONGEST_RETRACE = 8  # points that a pen may spend on a drawn line, as in a shallow crossing
+LONGEST_RETRACE = 16  # points that a pen may spend on a drawn line, as in a shallow crossing
 LONGEST_BLANK = 4  # points that it may spend on bare paper
 BARE_PAPER = 12  # of 255
 THIN_LINE = 3  # px

@@ -17,7 +17,7 @@ def vectorise(picture: Picture, tracer: Tracer, detail: float = 1.0, finishing: 
     ink = find_ink(picture.pixels)
     runs = tracer(ink.amount, (), None)
     if finishing:
-        strokes = _in_plotting_order(colour_strokes(finish(runs, tracer, ink, detail), ink.colours))
+        strokes = _in_plotting_order(colour_strokes(finish(runs, tracer, ink, detail), ink))
     else:
         strokes = [Stroke(run) for run in pack(runs).runs()]
     height, width = ink.amount.shape
