@@ -9,6 +9,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -19,6 +20,7 @@ from sketchpipe.datasets.shapes import Lines
 from sketchpipe.strokes.svg_reader import read_centre_lines
 
 MOST_POINTS = 200_000
+LINES_ABOVE_HEADING = 20
 BIN_HEADER = struct.Struct("<Q2sbIH")
 MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError)
 UNREADABLE = (*MALFORMED, OSError, EOFError, zlib.error, zipfile.BadZipFile, pickle.PickleError, ParseError, csv.Error)
@@ -93,27 +95,26 @@ def read_ndjson(file: Path) -> Records:
                 yield _record(f"{file}:{number}", _parse_json, line)
 
 
+def _find_heading(text: IO[str]) -> tuple[int, str, list[str]]:
+    """Its line number, delimiter and names. Spreadsheets may put a title or a `sep=` line above it."""
+    for number, line in enumerate(islice(text, LINES_ABOVE_HEADING), 1):
+        for delimiter in ",;\t":
+            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), [])]
+            if "drawing" in names:
+                return number, delimiter, names
+    raise ValueError("no row near its top names a 'drawing' column, in UTF-8")
+
+
 def read_csv(file: Path) -> Records:
     csv.field_size_limit(max(csv.field_size_limit(), 50 * MOST_POINTS))
     with _open_text(file) as text:
-        for heading in text:
-            if heading.strip(" \t\r\n,;"):
-                break
-        else:
-            return
-        for delimiter in ",;\t":
-            names = [name.strip().lower() for name in next(csv.reader([heading], delimiter=delimiter))]
-            if "drawing" in names:
-                break
-        else:
-            raise ValueError("its first row must name a 'drawing' column, in UTF-8")
-        text.seek(0)
+        above, delimiter, names = _find_heading(text)
         rows = csv.DictReader(text, names, delimiter=delimiter, skipinitialspace=True)
         for row in rows:
             drawing = (row["drawing"] or "").strip()
             if drawing.lower() != "drawing" and any(isinstance(cell, str) and cell.strip() for cell in row.values()):
                 fields = (drawing, (row.get("key_id") or "").strip())
-                yield _record(f"{file}:{rows.line_num}", lambda pair: _parse_fields(*pair), fields)
+                yield _record(f"{file}:{above + rows.line_num}", lambda pair: _parse_fields(*pair), fields)
 
 
 def read_bin(file: Path) -> Records:

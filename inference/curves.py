@@ -13,8 +13,8 @@ from sketchpipe.strokes.geometry import distances_along, flatten_cubics, interpo
 SMOOTH_JOINT = math.cos(math.radians(28))  # a smaller kink that is no corner is an artefact of the split
 SHORTEST_LINE = 12  # samples, for a line that is only part of the way between two corners
 LINE_PREFERENCE = 0.6  # a long straight line is taken if it reaches this share of what a curve would
-WHOLE_LINE = 2.6  # times the tolerance, for a line from one end or corner to the next
-WOBBLE, LEAP = 2.0, 3.0  # a curve may stray so many times the tolerance, if it then reaches so many times as far
+WHOLE_LINE = 3.2  # times the tolerance, for a line from one end or corner to the next
+WOBBLE, LEAP = 2.6, 4.0  # a curve may stray so many times the tolerance, if it then reaches so many times as far
 POINT_SPACING = 2.0  # px between the points of a finished run
 REFINEMENTS = 3
 

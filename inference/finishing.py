@@ -17,7 +17,7 @@ from sketchpipe.strokes.stroke import Stroke
 # From 8-bit ink, the runs drawn so far and a mask of the pixels that they missed, to more runs.
 Tracer = Callable[[np.ndarray, Sequence[np.ndarray], np.ndarray | None], list[np.ndarray]]
 
-TOLERANCE = 0.026  # px, root mean square, between a fitted run and its curves in a noiseless picture
+TOLERANCE = 0.02  # px, root mean square, between a fitted run and its curves in a noiseless picture
 MISSED = 0.3  # of full ink, above the noise
 REAL_INK_NOISE = 0.22  # the least that ink on grainy paper counts as having: a lens smooths it, but it is no steadier
 STAIRS_NOISE = 0.22  # the same for a picture with no grey, which a nearly level line can fit only by wobbling

@@ -45,7 +45,7 @@ def remove_rules(ink: np.ndarray) -> np.ndarray:
     tone = min(1.1 * np.quantile(peaks[on_rules], 0.995) + 12, SURELY_DRAWING)
     kept = cv2.dilate((ink >= tone).view(np.uint8), np.ones((3, 3), np.uint8))
     if on_rules.sum() < MOSTLY_RULES * faint.sum():
-        kept |= cv2.resize(1 - ruled, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        kept = np.maximum(kept, cv2.resize(1 - ruled, ink.shape[::-1], interpolation=cv2.INTER_NEAREST))
     return ink * kept
 
 

@@ -12,6 +12,7 @@ from numba.core import event
 from sketchpipe.files.messages import say
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_config: Any = numba.config  # its settings are made at run time
 
 
 @cache
@@ -20,7 +21,7 @@ def _cache_folder() -> str:
     here = Path(__file__).parent
     sources = {file: file.read_bytes() for file in sorted(here.parent.glob("*/*.py"))}
     used = b"".join(text for file, text in sources.items() if b"\n@kernel" in text or file.name == "pen.py")
-    return str(Path(numba.config.CACHE_DIR or here / "__pycache__") / hashlib.sha256(used).hexdigest()[:12])
+    return str(Path(_config.CACHE_DIR or here / "__pycache__") / hashlib.sha256(used).hexdigest()[:12])
 
 
 def kernel(function: Function) -> Function:
@@ -28,13 +29,13 @@ def kernel(function: Function) -> Function:
     jit = partial(
         numba.njit, function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
     )
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    usual, _config.CACHE_DIR = _config.CACHE_DIR, _cache_folder()
     try:
         return cast(Function, jit(cache=True))
     except RuntimeError:  # neither the package nor a home folder can be written to
         return cast(Function, jit())
     finally:
-        numba.config.CACHE_DIR = usual
+        _config.CACHE_DIR = usual
 
 
 class _Announcer(event.Listener):

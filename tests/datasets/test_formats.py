@@ -34,7 +34,7 @@ def read(file):
         ("packed.ndjson.gz", gzip.compress(NDJSON.encode())),
         ("packed.bin", BIN),
         ("kaggle.csv", CSV.encode()),
-        ("excel.csv", f"Drawing;Key_ID;word\r\n{STROKES};77;café\r\n;;\r\n".encode("cp1252")),
+        ("excel.csv", f"sep=;\r\nDrawing;Key_ID;word\r\n{STROKES};77;café\r\n;;\r\n".encode("cp1252")),
         ("marked.csv", f'drawing,key_id\n"{STROKES}",77'.encode("utf-8-sig")),
     ],
 )
