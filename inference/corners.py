@@ -12,7 +12,7 @@ LEAST_TURN = math.radians(24)
 CALM_ARMS = 0.45  # the most that the arms may turn, as a share of the corner's turn
 UNFITTED_TOLERANCE = 0.3  # px
 ARM = 3  # points
-DOUBT = 0.04  # the weight of a point whose place is hidden in a cap or a join
+DOUBT = 8.0  # weighs a point in a cap or a join so that it may stray by about a third of the width
 LONGEST_KNOT = 6  # points
 
 
@@ -101,12 +101,12 @@ def split_at_corners(run: np.ndarray) -> list[np.ndarray]:
 
 
 @kernel
-def trust_in_points(run: np.ndarray, corners: np.ndarray, closed: bool) -> np.ndarray:
-    """1, or DOUBT near a corner or an end. Curves follow the arms there, and so meet in a sharp corner."""
+def trust_in_points(run: np.ndarray, corners: np.ndarray, closed: bool, tolerance: float) -> np.ndarray:
+    """1, or less near a corner or an end. Curves follow the arms there, and so meet in a sharp corner."""
     trust = np.ones(len(run))
     for i in range(len(run)):
         if corners[i] or (not closed and i in (0, len(run) - 1)):
             for j in range(max(i - 2, 0), min(i + 3, len(run))):
                 if norm(run[j, 0] - run[i, 0], run[j, 1] - run[i, 1]) < 0.7 * run[i, 2] + 0.7:
-                    trust[j] = DOUBT / max(run[i, 2] / 5, 1.0)
+                    trust[j] = min((DOUBT * tolerance / (0.3 * run[i, 2] + 0.3)) ** 2, 0.9)
     return trust

@@ -8,9 +8,17 @@ from sketchpipe.strokes.geometry import norm
 
 TRUST = 2  # the column of a sample that follows x and y
 PEAK_ERROR = 3.2  # times the tolerance, which bounds the root mean square
+TIP_WEIGHT = 5.0
+MOST_EASING = 0.12  # px
 PINNED = 30.0  # the weight that holds a trial curve's end where its neighbour will start
 SHORT_CURVE = 20  # samples: a shorter curve may stray further, as it mends little for what it costs
 SOLVED_SAMPLES = 16  # a trial curve is solved on about this many, and checked on all
+
+
+@kernel
+def eased(tolerance: float, factor: float) -> float:
+    """A tolerance that is loose already must not be multiplied, or small shapes would lose their form."""
+    return min(tolerance * factor, tolerance + MOST_EASING)
 
 
 @kernel
@@ -72,6 +80,8 @@ def add_curve_terms(
         along = slack * across
         if i in (first, last):
             across = along = end_weight if samples[i, TRUST] == 1 else samples[i, TRUST]
+        if i in (0, len(samples) - 1):  # a run keeps its length
+            along = max(along, TIP_WEIGHT)
         for ux, uy, weight in ((-dy / speed, dx / speed, across), (dx / speed, dy / speed, along)):
             slopes = (a * ux, a * uy, b * ux, b * uy, d * ux, d * uy, e * ux, e * uy)
             add_term(band, pull, 2 * k, slopes, (x - samples[i, 0]) * ux + (y - samples[i, 1]) * uy, weight)
@@ -95,7 +105,7 @@ def fit_curve(
     for k in range(4):
         for axis in range(2):
             c[k, axis] = samples[first, axis] + (samples[last, axis] - samples[first, axis]) * k / 3
-    tolerance *= max(SHORT_CURVE / (last - first + 1), 1.0) ** 0.35
+    tolerance = eased(tolerance, max(SHORT_CURVE / (last - first + 1), 1.0) ** 0.35)
     band, pull, stride = np.empty((8, 8)), np.empty(8), (last - first) // SOLVED_SAMPLES + 1
     for attempt in range(2 if straight else 6):
         band[:], pull[:], band[:, 0] = 0.0, 0.0, 1e-4

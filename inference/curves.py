@@ -6,7 +6,7 @@ import numpy as np
 
 from sketchpipe.inference.banded import Chain, add_term
 from sketchpipe.inference.corners import find_corners, trust_in_points
-from sketchpipe.inference.cubics import add_curve_terms, fit_curve, retime
+from sketchpipe.inference.cubics import add_curve_terms, eased, fit_curve, retime
 from sketchpipe.strokes.compiled import kernel
 from sketchpipe.strokes.geometry import distances_along, flatten_cubics, interpolate, is_closed, norm
 
@@ -29,7 +29,7 @@ def compress(run: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]
         )
         order = (np.arange(len(run)) + seam) % (len(run) - 1)
         run, corners = run[order], corners[order]
-    samples = np.column_stack([run[:, :2], trust_in_points(run, corners, closed)])
+    samples = np.column_stack([run[:, :2], trust_in_points(run, corners, closed, tolerance)])
     knots, straight, controls, times = _split(samples, corners, tolerance)
     smooth_seam = closed and not corners[0] and _can_smooth(straight, -1, 0)
     for _ in range(REFINEMENTS):
@@ -91,8 +91,8 @@ def _next_piece(
     samples: np.ndarray, first: int, limit: int, from_corner: bool, tolerance: float, c: np.ndarray, times: np.ndarray
 ) -> tuple[int, bool, float]:
     """Where the piece from `first` ends, at `limit` at the latest, whether it is a line, and its tolerance."""
-    if from_corner and fit_curve(samples, first, limit, True, WHOLE_LINE * tolerance, c, times):
-        return limit, True, WHOLE_LINE * tolerance
+    if from_corner and fit_curve(samples, first, limit, True, eased(tolerance, WHOLE_LINE), c, times):
+        return limit, True, eased(tolerance, WHOLE_LINE)
     curve = _furthest(samples, first, first + 1, limit, False, tolerance, c, times)
     needed = first + max(SHORTEST_LINE, int((curve - first) * (1.0 if curve == limit else LINE_PREFERENCE)))
     line = first
@@ -100,8 +100,12 @@ def _next_piece(
         line = _furthest(samples, first, needed, limit, True, tolerance / 2, c, times)
     # Slack buys a smooth line little more reach. If it buys much, the piece was only following a wobble.
     leap = first + int(LEAP * (max(curve, line) - first))
-    if leap <= limit and fit_curve(samples, first, leap, False, WOBBLE * tolerance, c, times):
-        return _furthest(samples, first, leap, limit, False, WOBBLE * tolerance, c, times), False, WOBBLE * tolerance
+    if leap <= limit and fit_curve(samples, first, leap, False, eased(tolerance, WOBBLE), c, times):
+        return (
+            _furthest(samples, first, leap, limit, False, eased(tolerance, WOBBLE), c, times),
+            False,
+            eased(tolerance, WOBBLE),
+        )
     return (line, True, tolerance / 2) if line > first else (curve, False, tolerance)
 
 
@@ -113,12 +117,14 @@ def _split(
     knots, straight = np.zeros(len(samples), np.int64), np.zeros(len(samples), np.bool_)
     controls, times, piece = np.empty((3 * len(samples), 2)), np.zeros(len(samples)), np.empty((4, 2))
     count = limit = 0
+    is_loop = samples[0, 0] == samples[-1, 0] and samples[0, 1] == samples[-1, 1]
     while knots[count] < len(samples) - 1:
         first = knots[count]
         while limit <= first or (limit < len(samples) - 1 and not corners[limit]):
             limit += 1
+        end = min(limit, 2 * len(samples) // 3) if is_loop and not first else limit  # one cubic cannot be a smooth loop
         knots[count + 1], straight[count], allowed = _next_piece(
-            samples, first, limit, first == 0 or corners[first], tolerance, piece, times
+            samples, first, end, first == 0 or corners[first], tolerance, piece, times
         )
         fit_curve(samples, first, knots[count + 1], straight[count], allowed, piece, times)
         for k in range(4):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from sketchpipe.models.window import VIEW_SIZE
 
@@ -19,6 +20,8 @@ PROPOSALS = 3  # one alone would average the branches of a junction
 POINTS = 9  # the nib's own corrected place, and eight ahead of it
 POINT_SPACING = 1.5  # cells
 PROPOSAL_SIZE = 5 * POINTS + 1
+
+_BLAS = ThreadpoolController()
 
 
 class Proposals(NamedTuple, Generic[Array]):
@@ -69,7 +72,9 @@ class Pen:
             self._layers[name] = (np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32))
 
     def __call__(self, views: np.ndarray) -> Proposals[np.ndarray]:
-        return propose(views, self.shape.blocks, self._linear, lambda values: np.maximum(values, 0, out=values))
+        # BLAS rounds differently with each number of threads, and a picture must give one drawing.
+        with _BLAS.limit(limits=1, user_api="blas"):
+            return propose(views, self.shape.blocks, self._linear, lambda values: np.maximum(values, 0, out=values))
 
     def _linear(self, name: str, values: np.ndarray) -> np.ndarray:
         weight, bias = self._layers[name]

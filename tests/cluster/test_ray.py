@@ -52,7 +52,7 @@ def test_nodes_change_neither_shards_nor_scores_nor_the_environment(doodles, tmp
     boards = [
         evaluate("clean", data=doodles, out=tmp_path / "out", vgg="none", baselines=False, nodes=n) for n in (None, 2)
     ]
-    assert [row["chamfer"] for row in boards[0]] == pytest.approx([row["chamfer"] for row in boards[1]], rel=0.02)
+    assert [row["chamfer"] for row in boards[0]] == [row["chamfer"] for row in boards[1]]
     assert dict(os.environ) == environment
 
 

@@ -83,6 +83,14 @@ def test_a_colon_is_two_dots(radius, beside_a_line):
     assert min(length(stroke.run) for stroke in drawing.strokes) > 0.05
 
 
+@pytest.mark.parametrize("radius", [2.5, 4, 5.5, 8])
+@pytest.mark.parametrize("aliased", [False, True])
+def test_a_small_ring_stays_a_ring(radius, aliased):
+    oval = (ring(0, 0, radius) * (1.3, 0.9)) @ rotation(0.5) + 30
+    image = picture(polylines([oval]), (60, 60), 2)
+    assert_draws(draw(np.asarray(image) > 127 if aliased else image), [oval], mean=0.35, worst=1)
+
+
 def test_dashes_stay_apart():
     dashes = [[(x, 100 + x / 5), (x + 10, 102 + x / 5)] for x in range(20, 280, 16)]
     assert_draws(draw(picture(polylines(dashes), width=2)), dashes)
