@@ -8,6 +8,7 @@ from sketchpipe.strokes.compiled import kernel
 from sketchpipe.strokes.geometry import norm
 
 WINDOW = 400  # strokes: improvements are sought this far along the tour, so time stays linear
+MOST_STARTS = 6
 MOST_PASSES = 30
 LONGEST_MOVE = 3  # strokes moved together
 
@@ -15,11 +16,19 @@ LONGEST_MOVE = 3  # strokes moved together
 def short_tour(runs: Sequence[np.ndarray]) -> list[tuple[int, bool]]:
     """Each run's index, and whether to draw it backwards."""
     ends = np.array([run[tip, :2] for run in runs for tip in (0, -1)])
-    tour = _nearest_first(ends, np.argsort(ends[:, 0], kind="stable"), int(ends.sum(1).argmin()))
-    for _ in range(MOST_PASSES):
-        if not _improve(ends, tour):
+    by_x = np.argsort(ends[:, 0], kind="stable")
+    best, least, start = np.zeros(0, np.int64), np.inf, int(ends.sum(1).argmin())
+    # Where a tour starts matters, and an improved one suggests a better start. Plotter programs sort from there too.
+    for _ in range(MOST_STARTS if len(runs) <= WINDOW else 1):
+        tour = _nearest_first(ends, by_x, start)
+        for _ in range(MOST_PASSES):
+            if not _improve(ends, tour):
+                break
+        travel = np.linalg.norm(ends[tour[1:]] - ends[tour[:-1] ^ 1], axis=1).sum()
+        if travel >= least:
             break
-    return [(end // 2, bool(end % 2)) for end in tour.tolist()]
+        best, least, start = tour, travel, int(tour[0])
+    return [(end // 2, bool(end % 2)) for end in best.tolist()]
 
 
 @kernel
