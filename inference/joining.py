@@ -107,7 +107,7 @@ def _inked_between(ink: np.ndarray, ax: float, ay: float, bx: float, by: float) 
 
 @kernel
 def _splice(points: np.ndarray, starts: np.ndarray, closed: bool) -> np.ndarray:
-    """One evenly spaced run from a chain of them. Points that overlap at a seam are dropped."""
+    """One run from a chain of them, without points that crowd a neighbour or overlap at a seam."""
     spliced = np.empty((len(points) + 1, 3))
     count = 0
     for run in range(len(starts) - 1):

@@ -47,11 +47,10 @@ def train(
     job = TrainingJob(resolved, dataset, run)
 
     with claim_folder(folder / run.record.name, {"recipe": recipe, **asdict(resolved), "data": dataset.fingerprint}):
-        start = saved_step(run.checkpoint)
         if read_record(run.record).get("step") == resolved.steps and run.weights.exists():
             say(f"{folder} has already finished its {resolved.steps} steps.")
             return folder
-        source = dataset.settings["source"]
+        start, source = saved_step(run.checkpoint), dataset.settings["source"]
         say(
             f"Resuming {folder} at step {start}."
             if start
