@@ -9,15 +9,21 @@ from sketchpipe.datasets import variation
 from sketchpipe.datasets.composition import choose_boxes, crop_to_picture, fit_in_box
 from sketchpipe.datasets.doodles import doodle
 from sketchpipe.datasets.shapes import Lines, log_uniform
+from sketchpipe.datasets.shards import Encoded, Order, Sample, encode
 from sketchpipe.datasets.sources import SourceDrawing
-from sketchpipe.strokes.geometry import subdivide
+from sketchpipe.strokes.geometry import at_width, pack, subdivide
 from sketchpipe.strokes.raster import rasterise, to_grey
 
 LOOKS = ("varied", "paper")
-DRAWINGS_PER_SAMPLE = 2
 PAPER_WIDTH = 3.0
 PROCEDURAL_SHARE = 0.55
 REAL_INK_SHARE = 0.22
+
+
+def make_sample(order: Order) -> Encoded:
+    pixels, runs, used = render_sample(order.rng, order.items, order.size, order.look, order.training)
+    categories = tuple(drawing.category for drawing in used if drawing.category)
+    return encode(Sample(order.key, pixels, pack(runs), categories=categories), order.size, used)
 
 
 def render_sample(
@@ -31,7 +37,7 @@ def render_sample(
     boxes = choose_boxes(rng, size)
     if look == "paper":
         lines = [line for drawing, box in zip(drawings, boxes) for line in fit_in_box(drawing.lines(), *box)]
-        runs = _cropped([np.insert(line, 2, PAPER_WIDTH, axis=1) for line in _subdivided(lines)], size)
+        runs = visible_runs([at_width(line, PAPER_WIDTH) for line in lines], size)
         return to_grey(rasterise(runs, (size, size)) > 0.5), runs, list(drawings[: len(boxes)])
 
     marker = training and rng.random() < 0.12
@@ -56,6 +62,10 @@ def render_sample(
         return to_grey(variation.real_ink(rng, runs, size)), runs, used
     ink = variation.imperfect_ink(rng, runs, size) if training else rasterise(runs, (size, size))
     return to_grey(ink), runs, used
+
+
+def visible_runs(runs: Lines, size: int) -> Lines:
+    return _cropped(_subdivided(runs), size)
 
 
 def _subdivided(lines: Lines) -> Lines:

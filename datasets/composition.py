@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sketchpipe.datasets.shapes import Lines
+from sketchpipe.strokes.geometry import spans
 
 TRAINING_SIZES = range(128, 279)
 TEST_SIZES = (128, 256, 384, 512)
@@ -36,11 +37,10 @@ def fit_in_box(lines: Lines, centre: np.ndarray, side: float) -> Lines:
 
 def crop_to_picture(line: np.ndarray, size: int) -> Lines:
     """The parts of a polyline inside the picture, so that the stored truth holds only what can be seen."""
-    inside = ((line[:, :2] >= 0) & (line[:, :2] <= size)).all(1)
-    if inside.all():
+    if line.min() >= 0 and line.max() <= size:
         return [line]
-    parts = []
-    for start, end in np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2):
+    inside, parts = ((line[:, :2] >= 0) & (line[:, :2] <= size)).all(1), []
+    for start, end in spans(inside):
         entering = [_border_crossing(line[start], line[start - 1], size)] if start > 0 else []
         leaving = [_border_crossing(line[end - 1], line[end], size)] if end < len(line) else []
         parts.append(np.vstack([*entering, line[start:end], *leaving]))

@@ -16,6 +16,7 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
+from sketchpipe.datasets.pools import BadRecord
 from sketchpipe.datasets.shapes import Lines
 from sketchpipe.strokes.svg_reader import read_centre_lines
 
@@ -29,19 +30,16 @@ UNREADABLE = (*MALFORMED, OSError, EOFError, zlib.error, zipfile.BadZipFile, pic
 class Record(NamedTuple):
     identity: str  # the same for one drawing in any of QuickDraw's formats
     lines: Lines
-
-
-class BadRecord(NamedTuple):
-    place: str
-    reason: str
+    category: str = ""
 
 
 Records = Iterator[Record | BadRecord]
+Parsed = tuple[object, Lines, object]  # the key, the strokes and the category, as far as the file gives them
 
 
-def _record(place: str, parse: Callable[[Any], tuple[object, Lines]], raw: object) -> Record | BadRecord:
+def _record(place: str, parse: Callable[[Any], Parsed], raw: object) -> Record | BadRecord:
     try:
-        key, lines = parse(raw)
+        key, lines, word = parse(raw)
     except json.JSONDecodeError as error:
         return BadRecord(place, f"not JSON: {error.msg}")
     except KeyError as error:
@@ -60,7 +58,7 @@ def _record(place: str, parse: Callable[[Any], tuple[object, Lines]], raw: objec
         return BadRecord(place, "only a single point")
     # A spreadsheet rounds key_id to 5.2E+15, which no longer tells drawings apart.
     identity = str(key) if str(key).isdecimal() else hashlib.sha256(points.tobytes()).hexdigest()[:20]
-    return Record(identity, lines)
+    return Record(identity, lines, str(word or "").strip())
 
 
 def _open(file: Path, mode: str, **options: str) -> IO[Any]:
@@ -77,13 +75,13 @@ def _from_columns(strokes: Any) -> Lines:
     return [np.column_stack([stroke[0], stroke[1]]).astype(float).reshape(len(stroke[0]), 2) for stroke in strokes]
 
 
-def _parse_json(text: str) -> tuple[object, Lines]:
+def _parse_json(text: str) -> Parsed:
     fields = json.loads(text)
-    return _parse_fields(fields["drawing"], fields.get("key_id"))
+    return _parse_fields(fields["drawing"], fields.get("key_id"), fields.get("word"))
 
 
-def _parse_fields(strokes: Any, key: object) -> tuple[object, Lines]:
-    return key, _from_columns(json.loads(strokes) if isinstance(strokes, str) else strokes)
+def _parse_fields(strokes: Any, key: object, word: object = None) -> Parsed:
+    return key, _from_columns(json.loads(strokes) if isinstance(strokes, str) else strokes), word
 
 
 def read_ndjson(file: Path) -> Records:
@@ -113,8 +111,8 @@ def read_csv(file: Path) -> Records:
         for row in rows:
             drawing = (row["drawing"] or "").strip()
             if drawing.lower() != "drawing" and any(isinstance(cell, str) and cell.strip() for cell in row.values()):
-                fields = (drawing, (row.get("key_id") or "").strip())
-                yield _record(f"{file}:{above + rows.line_num}", lambda pair: _parse_fields(*pair), fields)
+                fields = (drawing, (row.get("key_id") or "").strip(), row.get("word"))
+                yield _record(f"{file}:{above + rows.line_num}", lambda cells: _parse_fields(*cells), fields)
 
 
 def read_bin(file: Path) -> Records:
@@ -146,11 +144,11 @@ class _ArrayUnpickler(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only NumPy arrays are admitted")
 
 
-def _parse_offsets(rows: Any) -> tuple[object, Lines]:
+def _parse_offsets(rows: Any) -> Parsed:
     offsets = np.asarray(rows, float)
     if offsets.ndim != 2 or offsets.shape[1] != 3:
         raise ValueError("sketch-rnn rows are dx, dy, pen lifted")
-    return None, np.split(np.cumsum(offsets[:, :2], axis=0), np.flatnonzero(offsets[:, 2]) + 1)
+    return None, np.split(np.cumsum(offsets[:, :2], axis=0), np.flatnonzero(offsets[:, 2]) + 1), None
 
 
 def read_npz(file: Path) -> Records:
@@ -170,7 +168,10 @@ def read_npz(file: Path) -> Records:
 
 def read_svg(file: Path) -> Records:
     lines = read_centre_lines(file)
-    yield _record(str(file), lambda raw: (None, raw), lines) if lines else BadRecord(str(file), "no stroked shape")
+    if lines:
+        yield _record(str(file), lambda raw: (None, raw, file.resolve().parent.name), lines)
+    else:
+        yield BadRecord(str(file), "no stroked shape")
 
 
 def read_npy(file: Path) -> Records:
@@ -194,6 +195,8 @@ def extension(file: Path) -> str:
 
 def read_records(file: Path) -> Records:
     try:
-        yield from READERS[extension(file)](file)
+        for record in READERS[extension(file)](file):
+            unnamed = isinstance(record, Record) and not record.category
+            yield record._replace(category=file.name.split(".")[0]) if unnamed else record  # type: ignore[call-arg]
     except UNREADABLE as error:
         yield BadRecord(str(file), f"cannot be read: {error}")

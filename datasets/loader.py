@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from sketchpipe.datasets.shards import DataSet, Sample, decode
+from sketchpipe.datasets.shards import DataSet, Encoded
 from sketchpipe.files.errors import UserError
 
 SHARDS_FOR_OWN_SET = 8  # with fewer for each rank, whole shards would divide the data too unevenly
@@ -16,7 +16,7 @@ def require_samples_for(data: DataSet, workers: int) -> None:
         raise UserError(f"{data.folder} has fewer samples than there are workers. Build it with a larger --count.")
 
 
-def stream_samples(data: DataSet, seed: int, rank: int, workers: int, position: int) -> Iterator[Sample]:
+def stream_samples(data: DataSet, seed: int, rank: int, workers: int, position: int) -> Iterator[Encoded]:
     """This rank's samples, from its `position`-th on. No two ranks share a sample, and each epoch has a new order."""
     require_samples_for(data, workers)
     shards = data.split("train")
@@ -34,5 +34,5 @@ def stream_samples(data: DataSet, seed: int, rank: int, workers: int, position: 
                 continue
             encoded = data.read(shard)
             for index in np.random.default_rng([seed, rank, epoch, number + 1]).permutation(indices)[skip:]:
-                yield decode(encoded[index])
+                yield encoded[index]
             skip = 0

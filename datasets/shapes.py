@@ -1,11 +1,12 @@
 """Random outlines and lines about the origin, of radius about 1, and ways to combine them."""
 
+import math
 from itertools import pairwise
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
+from sketchpipe.strokes.compiled import kernel
 from sketchpipe.strokes.geometry import (
     distances_along,
     flatten_cubics,
@@ -13,6 +14,7 @@ from sketchpipe.strokes.geometry import (
     is_closed,
     resample,
     rotation,
+    spans,
     subdivide,
 )
 
@@ -25,7 +27,7 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def polar(angles: np.ndarray, radii: np.ndarray | float = 1.0) -> np.ndarray:
-    return np.stack([radii * np.cos(angles), radii * np.sin(angles)], 1)
+    return (radii * np.exp(1j * angles)).view(float).reshape(-1, 2)
 
 
 def close(line: np.ndarray) -> np.ndarray:
@@ -45,16 +47,27 @@ def smooth(line: np.ndarray, corner_angle: float = np.pi) -> np.ndarray:
     line = line[np.concatenate([[True], (line[1:] != line[:-1]).any(1)])]
     if len(line) < 3:
         return line
-    chords = line[1:] - line[:-1]
-    lengths = np.linalg.norm(chords, axis=1, keepdims=True)
-    heading = chords / lengths
-    ends = (heading[-1:], heading[:1]) if is_closed(line) else (heading[:1], heading[-1:])
-    before, after = np.concatenate([ends[0], heading]), np.concatenate([heading, ends[1]])
-    sharp = (before * after).sum(1, keepdims=True) < np.cos(corner_angle)
-    tangent = (before + after) / (np.linalg.norm(before + after, axis=1, keepdims=True) + 1e-9)
-    leaving, arriving = np.where(sharp, after, tangent)[:-1], np.where(sharp, before, tangent)[1:]
-    curves = np.stack([line[:-1], line[:-1] + leaving * lengths / 3, line[1:] - arriving * lengths / 3, line[1:]], 1)
+    curves = _spline(line.astype(float), is_closed(line), math.cos(corner_angle))
     return flatten_cubics(curves, np.full(len(curves), 12 if len(curves) < 12 else 6))
+
+
+@kernel
+def _spline(line: np.ndarray, closed: bool, corner_cosine: float) -> np.ndarray:
+    count = len(line) - 1
+    curves, headings, lengths = np.empty((count, 4, 2)), np.empty(count, np.complex128), np.empty(count)
+    for i in range(count):
+        chord = complex(line[i + 1, 0] - line[i, 0], line[i + 1, 1] - line[i, 1])
+        lengths[i], headings[i] = abs(chord), chord / abs(chord)
+    for i in range(count):
+        for end, way in ((0, -1), (1, 1)):
+            own = headings[i]
+            other = headings[(i + way) % count] if closed or 0 <= i + way < count else own
+            sharp = (own * other.conjugate()).real < corner_cosine
+            handle = -way * lengths[i] / 3 * (own if sharp else (own + other) / (abs(own + other) + 1e-9))
+            x, y = line[i + end, 0], line[i + end, 1]
+            curves[i, 3 * end, 0], curves[i, 3 * end, 1] = x, y
+            curves[i, 1 + end, 0], curves[i, 1 + end, 1] = x + handle.real, y + handle.imag
+    return curves
 
 
 def rectangle(rng: Generator) -> np.ndarray:
@@ -134,23 +147,31 @@ def open_line(rng: Generator) -> np.ndarray:
     return whole[: max(3, int(len(whole) * rng.uniform(0.4, 0.9)))]
 
 
+@kernel
+def _inside(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """By the even-odd rule."""
+    inside = np.zeros(len(points), np.bool_)
+    for edge in range(len(shape) - 1):
+        ax, ay, bx, by = shape[edge, 0], shape[edge, 1], shape[edge + 1, 0], shape[edge + 1, 1]
+        slope = (bx - ax) / (by - ay)
+        for i in range(len(points)):
+            if (ay > points[i, 1]) != (by > points[i, 1]) and points[i, 0] < ax + slope * (points[i, 1] - ay):
+                inside[i] = not inside[i]
+    return inside
+
+
 def cut_by(lines: Lines, shape: np.ndarray, *, keep_inside: bool = False) -> Lines:
     """The parts of the lines that lie outside a closed shape, or inside it. The cuts make T junctions."""
-    zoom, border = 1.5, BOX // 4
-    mask = np.zeros((int(zoom * (BOX + 2 * border)),) * 2, np.uint8)
-    cv2.fillPoly(mask, [(((shape + border) * zoom - 0.5) * 16).astype(np.int32)], 1, shift=4)
     parts = []
     for line in lines:
         dense = subdivide(line, 0.7)
-        x, y = ((dense + border) * zoom).astype(int).clip(0, len(mask) - 1).T
-        kept = mask[y, x] == keep_inside
+        kept = _inside(dense, np.ascontiguousarray(shape)) == keep_inside
         if kept.all():
             parts.append(line)
             continue
         if is_closed(line):  # start in a hidden place, so that the seam does not become a cut
             dense, kept = np.roll(dense, -kept.argmin(), 0), np.roll(kept, -kept.argmin())
-        edges = np.flatnonzero(np.diff(kept, prepend=False, append=False))
-        parts += [dense[start:end] for start, end in edges.reshape(-1, 2) if end - start > 6]
+        parts += [dense[start:end] for start, end in spans(kept) if end - start > 6]
     return parts
 
 

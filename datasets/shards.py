@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +28,26 @@ Encoded = dict[str, Any]  # a sample as WebDataset has it: `__key__`, and the by
 @dataclass(frozen=True)
 class Sample:
     key: str
-    pixels: np.ndarray  # grey, dark on white
-    truth: Packed
+    pixels: np.ndarray  # what a model is shown: grey or RGB
+    truth: Packed  # the strokes that it should draw; none for a photo
+    target: np.ndarray | None = None  # those strokes in grey, where they differ from the pixels
+    labels: np.ndarray | None = None  # the part of a face at each pixel
+    categories: tuple[str, ...] = ()
+
+    @property
+    def clean(self) -> np.ndarray:
+        return self.pixels if self.target is None else self.target
+
+
+class Order(NamedTuple):
+    """What to make one sample from."""
+
+    key: str
+    items: Sequence[Any]
+    size: int
+    look: str
+    training: bool
+    rng: np.random.Generator
 
 
 @dataclass(frozen=True)
@@ -42,30 +60,51 @@ class Shard:
     sha256: str
 
 
-def encode(sample: Sample, details: dict[str, Any]) -> Encoded:
-    picture, strokes = io.BytesIO(), io.BytesIO()
-    Image.fromarray(sample.pixels).save(picture, "PNG", compress_level=1)
+def _compress(pixels: np.ndarray, jpeg_quality: int | None = None) -> bytes:
+    content = io.BytesIO()
+    if jpeg_quality:
+        Image.fromarray(pixels).save(content, "JPEG", quality=jpeg_quality)
+    else:
+        Image.fromarray(pixels).save(content, "PNG", compress_level=1)
+    return content.getvalue()
+
+
+def _expand(content: bytes) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(content), formats=["PNG", "JPEG"]))
+
+
+def encode(sample: Sample, size: int, sources: Sequence[Any], jpeg_quality: int | None = None) -> Encoded:
+    strokes, maps = io.BytesIO(), {"target.png": sample.target, "labels.png": sample.labels}
+    details = {"size": size, "sources": [item.identity for item in sources], "categories": sample.categories}
     points, starts = sample.truth
     owner = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     np.save(strokes, np.column_stack([points, owner]).astype(np.float32))
-    members = {"png": picture.getvalue(), "strokes.npy": strokes.getvalue(), "json": json.dumps(details).encode()}
-    return {"__key__": sample.key, **members}
+    return {
+        "__key__": sample.key,
+        "jpg" if jpeg_quality else "png": _compress(sample.pixels, jpeg_quality),
+        **{name: _compress(pixels) for name, pixels in maps.items() if pixels is not None},
+        "strokes.npy": strokes.getvalue(),
+        "json": json.dumps(details).encode(),
+    }
 
 
 def decode(encoded: Encoded) -> Sample:
     """Only named members are decoded: WebDataset's own decoder would unpickle whatever a shard holds."""
-    pixels = np.array(Image.open(io.BytesIO(encoded["png"]), formats=["PNG"]))
+    pixels = _expand(encoded.get("png") or encoded["jpg"])
+    target, labels = (_expand(encoded[name]) if name in encoded else None for name in ("target.png", "labels.png"))
     rows = np.load(io.BytesIO(encoded["strokes.npy"]), allow_pickle=False)
     starts = np.flatnonzero(np.diff(rows[:, 3], prepend=-1, append=-1))
-    return Sample(encoded["__key__"], pixels, Packed(rows[:, :3].astype(float), starts))
+    categories = tuple(json.loads(encoded["json"])["categories"])
+    return Sample(encoded["__key__"], pixels, Packed(rows[:, :3].astype(float), starts), target, labels, categories)
 
 
-def write_shard(file: Path, samples: Iterable[Encoded]) -> None:
+def write_shard(file: Path, samples: Iterable[Encoded]) -> bytes:
     content = io.BytesIO()
     with TarWriter(content, encoder=False, mtime=0, format="USTAR") as writer:
         for sample in samples:
             writer.write(sample)
     write_atomically(file, content.getvalue())
+    return content.getvalue()
 
 
 def write_manifest(folder: Path, shards: Sequence[Shard], settings: dict[str, Any]) -> None:
@@ -83,10 +122,10 @@ class DataSet:
     shards: tuple[Shard, ...]
 
     @classmethod
-    def open(cls, folder: Path) -> "DataSet":
+    def open(cls, folder: Path, kind: str = "clean") -> "DataSet":
         if not (folder / MANIFEST).is_file():
             raise UserError(
-                f"{folder} holds no finished data set. Run `sketchpipe build-data`, or name one with --data."
+                f"{folder} holds no finished data set. Run `sketchpipe build-data {kind}`, or name one with --data."
             )
         try:
             table = pq.ParquetFile(io.BytesIO((folder / MANIFEST).read_bytes())).read()

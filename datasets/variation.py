@@ -80,16 +80,16 @@ def real_ink(rng: Generator, runs: Lines, size: int) -> np.ndarray:
     width = float(np.median([np.median(run[:, 2]) for run in runs]))
     ink = rasterise(runs, (size, size))
     roughness = rng.uniform(0.03, 0.12) * (width + 1.5)
-    shifts = [roughness * _field(rng, size, log_uniform(rng, 1.5, 2 + width)) for _ in range(2)]
+    shifts = [roughness * smooth_noise(rng, size, log_uniform(rng, 1.5, 2 + width)) for _ in range(2)]
     columns, rows = np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2)
     ink = cv2.remap(ink, columns + shifts[0], rows + shifts[1], cv2.INTER_LINEAR)
-    ink *= (1 - rng.uniform(0, 0.3) * np.abs(_field(rng, size, rng.uniform(15, 60)))).clip(0.35)
-    ink *= (1 + rng.uniform(0, 0.2) * _field(rng, size, log_uniform(rng, 1, 4))).clip(0.2)
+    ink *= (1 - rng.uniform(0, 0.3) * np.abs(smooth_noise(rng, size, rng.uniform(15, 60)))).clip(0.35)
+    ink *= (1 + rng.uniform(0, 0.2) * smooth_noise(rng, size, log_uniform(rng, 1, 4))).clip(0.2)
     ink = cv2.GaussianBlur(ink, (0, 0), rng.uniform(0.3, 0.7 + 0.12 * width))
     return (ink / max(np.quantile(ink[ink > ink.max() / 2], 0.85) if ink.any() else 1, 0.2)).clip(0, 1)
 
 
-def _field(rng: Generator, size: int, grain: float) -> np.ndarray:
+def smooth_noise(rng: Generator, size: int, grain: float) -> np.ndarray:
     """Smooth noise of about unit variance, with features `grain` px across."""
     coarse = rng.standard_normal((int(size / grain) + 2,) * 2, np.float32)
     return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)

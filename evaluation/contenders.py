@@ -15,7 +15,7 @@ from sketchpipe.inference.tracing import trace
 from sketchpipe.inference.vectorise import vectorise
 from sketchpipe.models.store import file_digest, find_weights, load_pen
 from sketchpipe.strokes.drawing import Drawing
-from sketchpipe.strokes.geometry import flatten_cubics, length
+from sketchpipe.strokes.geometry import at_width, flatten_cubics, length
 from sketchpipe.strokes.stroke import Stroke
 
 AUTOTRACE_SHIFT = (0.25, -0.75)  # px: its coordinates run upwards and sit off the pixels' centres
@@ -75,7 +75,7 @@ def run_autotrace(pixels: np.ndarray) -> list[np.ndarray]:
 
 def _autotrace(pixels: np.ndarray) -> Drawing:
     strokes = (
-        Stroke(np.insert(flatten_cubics(curves, np.full(len(curves), 16)), 2, 1, axis=1), curves)
+        Stroke(at_width(flatten_cubics(curves, np.full(len(curves), 16)), 1), curves)
         for curves in run_autotrace(pixels)
     )
     return _at_measured_width(Drawing(tuple(strokes), (pixels.shape[1], pixels.shape[0])), pixels)

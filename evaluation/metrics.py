@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 
-from sketchpipe.strokes.geometry import pack, resample
+from sketchpipe.strokes.geometry import at_width, pack, resample
 from sketchpipe.strokes.raster import rasterise
 
 INKED = 0.25  # the benchmark counts grey below 0.75 as ink
@@ -18,7 +18,7 @@ SAME_LINE = 2.0  # px
 def chamfer(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> float:
     """Both redrawn 1 px wide: the mean of the two mean distances between ink pixels, over the long edge."""
     ours, theirs = (
-        rasterise([np.insert(run[:, :2], 2, 1, axis=1) for run in runs], size) > INKED for runs in (result, truth)
+        rasterise([at_width(run, 1) for run in runs], size) > INKED for runs in (result, truth)
     )
     if not (ours.any() and theirs.any()):
         return 1.0

@@ -9,7 +9,7 @@ from skimage.morphology import skeletonize
 
 from sketchpipe.models.pen import POINT_SPACING
 from sketchpipe.models.window import cell_size
-from sketchpipe.strokes.geometry import length, resample
+from sketchpipe.strokes.geometry import at_width, length, resample
 
 INKED = 95  # of 255: the same threshold as AutoTrace gets
 Pixel = tuple[int, int]
@@ -31,7 +31,7 @@ def trace_skeleton(
         points[1:-1] = uniform_filter1d(points, 3, axis=0)[1:-1]
         tips = sorted([degrees[chain[0]], degrees[chain[-1]]])
         if not (tips[0] == 1 and tips[1] > 2 and length(points) < 0.8 * width):  # thinning leaves such whiskers
-            runs.append(np.insert(resample(points, POINT_SPACING * cell_size(width)), 2, width, axis=1))
+            runs.append(at_width(resample(points, POINT_SPACING * cell_size(width)), width))
     return runs
 
 

@@ -4,6 +4,8 @@ import os
 import secrets
 from pathlib import Path
 
+from sketchpipe.files.errors import UserError
+
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -18,3 +20,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_result(path: Path, content: bytes, source: Path | None) -> None:
+    """What was made from the picture `source`."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give a file name.")
+    if source and source.exists() and path.exists() and path.samefile(source):
+        raise UserError(f"{path} is the input picture, and is never overwritten. Give another name.")
+    write_atomically(path, content)

@@ -1,7 +1,9 @@
 """Reading a picture as a viewer shows it: upright, 8 bits deep, and laid on a page."""
 
+import io
 import warnings
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,11 @@ from sketchpipe.files.errors import UserError
 
 MOST_PIXELS = 150_000_000  # an A3 page at 600 DPI has 70 million
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")  # not EPS, which would run Ghostscript
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".avif")
 LEAST_DPI = 10  # files with no resolution often claim 0 or 1
 LIGHT_INK, DARK_INK = 200, 128
 
-PictureLike = str | Path | np.ndarray | Image.Image
+PictureLike = str | Path | np.ndarray | Image.Image | bytes
 
 
 @dataclass(frozen=True)
@@ -27,20 +30,40 @@ class Picture:
     def name(self) -> str:
         return str(self.file or "The picture")
 
+    @property
+    def signature(self) -> str:
+        """Stored in what is made from it, so that only an earlier result of the same picture is replaced."""
+        return f"Drawn by sketchpipe from {zlib.crc32(np.ascontiguousarray(self.pixels).data):08x}"
+
 
 def read_picture(source: PictureLike) -> Picture:
     if isinstance(source, np.ndarray):
         return _from_image(Image.fromarray(_array_as_bytes(source)), None)
+    if isinstance(source, bytes):
+        return decode_picture("The picture", source)
     if isinstance(source, Image.Image):
         name = getattr(source, "filename", None)
         return _from_image(source, Path(name) if name else None)
     file = Path(source)
     if not file.is_file():
         raise UserError(f"{file} is a folder. Name the pictures in it." if file.is_dir() else f"{file} does not exist.")
+    return _open(file, file)
+
+
+def decode_picture(name: str, content: bytes) -> Picture:
+    """A picture that is no file here, such as an upload or a member of an archive."""
+    return replace(_open(io.BytesIO(content), Path(name)), file=None)
+
+
+def to_rgb(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+
+
+def _open(source: Path | io.BytesIO, file: Path) -> Picture:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit follows
-            with Image.open(file, formats=FORMATS) as image:
+            with Image.open(source, formats=FORMATS) as image:
                 return _from_image(image, file)
     except Image.DecompressionBombError:
         raise _too_large(file) from None

@@ -42,7 +42,7 @@ def _is_light_on_dark(pixels: np.ndarray) -> bool:
     return bool((detail**3).sum() > 0)
 
 
-def estimate_paper(pixels: np.ndarray) -> np.ndarray:
+def estimate_paper(pixels: np.ndarray, widest_line: int = WIDEST_LINE) -> np.ndarray:
     """The bare paper's colour, on a coarse grid. Soft shadows belong to it; lines and filled areas do not."""
     height, width = pixels.shape[:2]
     if min(height, width) < NARROWEST_PAGE:
@@ -52,7 +52,7 @@ def estimate_paper(pixels: np.ndarray) -> np.ndarray:
     step = 2 if block > 3 else block
     lightest = cv2.dilate(half, np.ones((step + 1, step + 1), np.uint8))[step // 2 :: step, step // 2 :: step]
     scale = max(height, width) / max(lightest.shape[:2])
-    side = int(max(WIDEST_LINE, max(height, width) / 16) / scale) | 1
+    side = int(max(widest_line, max(height, width) / 16) / scale) | 1
     # Padding by its own edge keeps a gradient true right to the border.
     padded = cv2.copyMakeBorder(lightest, side, side, side, side, cv2.BORDER_REPLICATE)
     paper = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))[side:-side, side:-side]

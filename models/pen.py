@@ -4,18 +4,18 @@ The arithmetic is written once for both array libraries: training runs it on ten
 arrays, which spares `draw` the seconds that PyTorch takes to import.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from sketchpipe.models.store import Weights
 from sketchpipe.models.window import VIEW_SIZE
 
 Array = TypeVar("Array", bound=Any)
 
-ARCHITECTURE = "fast-pen"
 PROPOSALS = 3  # one alone would average the branches of a junction
 POINTS = 9  # the nib's own corrected place, and eight ahead of it
 POINT_SPACING = 1.5  # cells
@@ -60,16 +60,17 @@ def propose(
 class Pen:
     """Trained weights, ready to draw."""
 
-    def __init__(self, shape: PenShape, tensors: Mapping[str, np.ndarray]) -> None:
-        self.shape = shape
+    def __init__(self, weights: Weights) -> None:
         self._layers = {}
-        for name, (inputs, outputs) in shape.layers().items():
-            weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
-            if weight.shape != (outputs, inputs) or bias.shape != (outputs,):
-                raise ValueError(f"layer {name} has the wrong shape")
-            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
-                raise ValueError(f"layer {name} is not finite")
-            self._layers[name] = (np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32))
+        with weights.require("fast-pen").building():
+            self.shape = PenShape(**weights.shape)
+            if self.shape.blocks > len(weights.tensors):
+                raise ValueError("it has too few layers")
+            for name, (inputs, outputs) in self.shape.layers().items():
+                weight, bias = weights.tensors[f"{name}.weight"], weights.tensors[f"{name}.bias"]
+                if weight.shape != (outputs, inputs) or bias.shape != (outputs,):
+                    raise ValueError(f"layer {name} has the wrong shape")
+                self._layers[name] = (np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32))
 
     def __call__(self, views: np.ndarray) -> Proposals[np.ndarray]:
         # BLAS rounds differently with each number of threads, and a picture must give one drawing.

@@ -2,59 +2,100 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
-from sketchpipe.models.pen import ARCHITECTURE, Pen, PenShape
 
 FORMAT_VERSION = 1
 RUN_WEIGHTS = "weights.safetensors"
 SHIPPED = Path(__file__).parent / "weights"
+ARCHITECTURES = {
+    "fast-pen": "a fast pen",
+    "paper-pen": "a published pen",
+    "ink-unet": "a U-Net that makes ink",
+    "style-unet": "a sketch style",
+    "renderer": "a neural renderer",
+    "vgg": "a VGG",
+}
+HEADER_LENGTH_BYTES = 8
 
 
-def save_pen(file: Path, shape: PenShape, tensors: Mapping[str, np.ndarray]) -> None:
-    about = {"format_version": FORMAT_VERSION, "architecture": ARCHITECTURE, "shape": asdict(shape)}
-    halves = {name: tensor.astype(np.float16) for name, tensor in tensors.items()}
-    write_atomically(file, safetensors.numpy.save(halves, {"sketchpipe": json.dumps(about)}))
+@dataclass(frozen=True, eq=False)
+class Weights:
+    architecture: str
+    shape: dict[str, Any]  # what it takes to build the network
+    tensors: Mapping[str, np.ndarray]
+    notes: dict[str, Any] = field(default_factory=dict)  # how to use it, such as its task
+    name: str = ""
+    digest: str = ""
+
+    def save(self, file: Path) -> None:
+        about = {"architecture": self.architecture, "shape": self.shape, "notes": self.notes}
+        halves = {name: np.ascontiguousarray(tensor, np.float16) for name, tensor in self.tensors.items()}
+        metadata = {"sketchpipe": json.dumps({"format_version": FORMAT_VERSION, **about})}
+        write_atomically(file, safetensors.numpy.save(halves, metadata))
+
+    def require(self, *architectures: str) -> "Weights":
+        if self.architecture not in architectures:
+            wanted = " or ".join(ARCHITECTURES[name] for name in architectures)
+            raise UserError(f"{self.name} is {ARCHITECTURES[self.architecture]}. Here it must be {wanted}.")
+        return self
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Around code that makes a network of these weights, which a user may have edited."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise UserError(f"{self.name} does not match its own settings ({error}). Save it again.") from error
+
+
+def shipped_names() -> list[str]:
+    return sorted(file.stem for file in SHIPPED.glob("*.safetensors"))
 
 
 def find_weights(model: str | Path) -> Path:
     """The file behind a shipped name, a run folder or a path."""
-    shipped = {file.stem: file for file in SHIPPED.glob("*.safetensors")}
-    if model in shipped:
-        return shipped[str(model)]
+    if model in shipped_names():
+        return SHIPPED / f"{model}.safetensors"
     file = Path(model) / RUN_WEIGHTS if Path(model).is_dir() else Path(model)
     if not file.is_file():
-        names = ", ".join(sorted(shipped))
+        names = ", ".join(shipped_names())
         raise UserError(f"There is no model {file}. Give a shipped name ({names}), a run folder or a weights file.")
-    return file.resolve()
+    return file
 
 
-def file_digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:12]
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
-def load_pen(file: Path) -> Pen:
-    status = file.stat()
-    return _load_pen(file, (status.st_ino, status.st_mtime_ns))
+def load_weights(model: str | Path) -> Weights:
+    file = find_weights(model)
+    return _load(str(model), file.resolve(), file.stat().st_mtime_ns, file.stat().st_size)
 
 
-@lru_cache(maxsize=4)
-def _load_pen(file: Path, _version: tuple[int, int]) -> Pen:
+@lru_cache(maxsize=8)
+def _load(model: str, file: Path, *_version: int) -> Weights:
+    content = file.read_bytes()
     try:
-        with safe_open(file, "numpy") as stored:
-            about = json.loads(stored.metadata()["sketchpipe"])
-            if about["format_version"] > FORMAT_VERSION or about["architecture"] != ARCHITECTURE:
-                raise UserError(f"{file} was written by a newer sketchpipe. Upgrade to read it.")
-            return Pen(PenShape(**about["shape"]), {name: stored.get_tensor(name) for name in stored.keys()})  # noqa: SIM118
+        tensors = safetensors.numpy.load(content)
+        header = content[HEADER_LENGTH_BYTES:][: int.from_bytes(content[:HEADER_LENGTH_BYTES], "little")]
+        about = json.loads(json.loads(header)["__metadata__"]["sketchpipe"])
+        if about["format_version"] > FORMAT_VERSION or about["architecture"] not in ARCHITECTURES:
+            raise UserError(f"{model} was written by a newer sketchpipe. Upgrade to read it.")
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise ValueError("a weight is not finite")
+        notes = about.get("notes", {})
+        return Weights(about["architecture"], about["shape"], tensors, notes, model, digest_of(content))
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise UserError(f"{file} is not a pen's weights file ({error}). Give one that `train` wrote.") from error
+        raise UserError(f"{model} is not a sketchpipe weights file ({error}). Give one that `train` wrote.") from error

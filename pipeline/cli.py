@@ -25,17 +25,17 @@ Data = Annotated[Path | None, Option(help="A data set from build-data.  [default
 
 @app.command("build-data", epilog="Example: sketchpipe build-data clean --source quickdraw --count 100000")
 def build_data(
-    kind: Annotated[str, Argument(help="The task that the data is for.")] = "clean",
-    source: Annotated[str, Option(help="'doodles', 'quickdraw', or a file or folder of strokes.")] = "doodles",
+    kind: Annotated[str, Argument(help="clean, rough, face or photos.")] = "clean",
+    source: Annotated[str | None, Option(help="A file, a folder, or 'quickdraw'.  [default: built-in samples]")] = None,
     out: Annotated[Path | None, Option(help="The data set's folder.  [default: data/KIND]")] = None,
-    count: Annotated[int, Option(help="Training samples. The test sets grow with it.")] = 8000,
+    count: Annotated[int | None, Option(help="Training samples. The test sets grow with it.")] = None,
     seed: int = 0,
     category: Annotated[list[str] | None, Option(help="A QuickDraw category to download; repeat for more.")] = None,
-    look: Annotated[str, Option(help="'varied', or 'paper' for binarised 3 px lines.")] = "varied",
+    look: Annotated[str, Option(help="'varied', or 'paper' for the pictures of Mo et al.")] = "varied",
     nodes: Nodes = None,
     address: Address = None,
 ) -> None:
-    """Render strokes into WebDataset shards."""
+    """Write training data as WebDataset shards."""
     from sketchpipe.pipeline import building
 
     building.build_data(
@@ -57,7 +57,7 @@ def train(
     data: Data = None,
     out: Annotated[Path | None, Option(help="The run's folder.  [default: runs/RECIPE]")] = None,
     steps: Annotated[int | None, Option(help="Optimiser steps.  [default: the recipe's]")] = None,
-    seed: int = 0,
+    seed: Annotated[int | None, Option(help="[default: the recipe's, 0]")] = None,
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe.")] = None,
     nodes: Nodes = None,
     address: Address = None,

@@ -3,5 +3,4 @@
 from pathlib import Path
 
 DATA = Path("data")
-DEFAULT_DATA = DATA / "clean"
 RUNS = Path("runs")

@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -14,22 +13,37 @@ import torch
 from sketchpipe.cluster.launch import Placement, run_on_workers
 from sketchpipe.datasets.loader import require_samples_for
 from sketchpipe.datasets.shards import DataSet
+from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import claim_folder, read_record
 from sketchpipe.files.messages import progress, say
-from sketchpipe.pipeline.places import DEFAULT_DATA, RUNS
+from sketchpipe.models.store import Weights, load_weights
+from sketchpipe.models.vgg import load_vgg
+from sketchpipe.pipeline.places import DATA, RUNS
 from sketchpipe.trainers.checkpoints import saved_step
 from sketchpipe.trainers.loop import TrainingJob, train_worker
 from sketchpipe.trainers.recipes import resolve_recipe
 from sketchpipe.trainers.run_folder import RunFolder
+from sketchpipe.trainers.settings import Recipe
+from sketchpipe.trainers.task import Supplies
+
+USES = {
+    "style": "stylize PHOTO --style ",
+    "vgg": "train paper-clean --set vgg=",
+    "renderer": "train paper-clean --set renderer=",
+}
+REMEDIES = {
+    "vgg": "Make the VGG with `sketchpipe train vgg`, or use the shipped one with --set vgg=vgg-small.",
+    "renderer": "Make the renderer with `sketchpipe train renderer`, or do without with --set renderer=analytic.",
+}
 
 
 def train(
-    recipe: str = "quick",
+    recipe: str | Path = "quick",
     *,
     data: str | Path | None = None,
     out: str | Path | None = None,
     steps: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     nodes: int | None = None,
     address: str | None = None,
@@ -38,25 +52,26 @@ def train(
 
     Ctrl-C saves a checkpoint and then raises KeyboardInterrupt.
     """
-    resolved = resolve_recipe(recipe, {"seed": seed, **({} if steps is None else {"steps": steps}), **(settings or {})})
-    placement, folder = Placement.from_options(nodes, address), Path(out or RUNS / recipe)
-    dataset = DataSet.open(Path(data or DEFAULT_DATA))
-    dataset.require_present(dataset.split("train") + dataset.split("val"))
-    require_samples_for(dataset, nodes or 1)
+    options = {key: value for key, value in (("steps", steps), ("seed", seed)) if value is not None}
+    resolved, name = resolve_recipe(str(recipe), {**options, **(settings or {})}), Path(recipe).stem
+    placement, folder = Placement.from_options(nodes, address), Path(out or RUNS / name)
+    parts = {setting: _load_part(resolved, setting, model) for setting, model in resolved.parts.items()}
+    dataset = _open_data(resolved, data, nodes or 1)
     run = RunFolder(folder.resolve())
-    job = TrainingJob(resolved, dataset, run)
+    job = TrainingJob(resolved, Supplies(dataset, parts), run)
+    inputs = {"data": dataset and dataset.fingerprint} | {f"{key}_weights": part.digest for key, part in parts.items()}
 
-    with claim_folder(folder / run.record.name, {"recipe": recipe, **asdict(resolved), "data": dataset.fingerprint}):
+    with claim_folder(folder / run.record.name, {"recipe": name, **resolved.model_dump(), **inputs}):
         if read_record(run.record).get("step") == resolved.steps and run.weights.exists():
             say(f"{folder} has already finished its {resolved.steps} steps.")
             return folder
-        start, source = saved_step(run.checkpoint), dataset.settings["source"]
+        start, source = saved_step(run.checkpoint), dataset.settings["source"] if dataset else "random strokes"
         say(
             f"Resuming {folder} at step {start}."
             if start
-            else f"Training the {recipe} recipe on {source}, into {folder}."
+            else f"Training the {name} recipe on {source}, into {folder}."
         )
-        run.update_record(data=dataset.settings, step=start)
+        run.update_record(data=dataset and dataset.settings, step=start)
         run.forget_after(start)
         with _stop_on_signal(run, start), _follow_log(run, start, resolved.steps):
             if placement.uses_ray:
@@ -67,8 +82,28 @@ def train(
         if (reached := saved_step(run.checkpoint)) < resolved.steps:
             say(f"Stopped with a checkpoint at step {reached}. Run the same command to go on.")
             raise KeyboardInterrupt
-    say(f"Finished. Draw with it: sketchpipe draw PICTURE --model {folder}")
+    scores = ", ".join(f"{key[4:]} {value:.3g}" for key, value in run.logged()[-1].items() if key.startswith("val_"))
+    say(f"Finished. On held-out samples: {scores}.\nUse it: sketchpipe {USES.get(resolved.kind, 'draw PICTURE --model ')}{folder}")
     return folder
+
+
+def _load_part(recipe: Recipe, setting: str, model: str) -> Weights:
+    try:
+        return load_vgg(model) if "vgg" in (setting, recipe.kind) else load_weights(model)
+    except UserError as error:
+        raise UserError(f"{error} {REMEDIES.get(setting, '')}".strip()) from None
+
+
+def _open_data(recipe: Recipe, data: str | Path | None, workers: int) -> DataSet | None:
+    if not recipe.data_kinds:
+        return None
+    usual = recipe.data_kinds[0]
+    dataset = DataSet.open(Path(data or DATA / usual), usual)
+    if dataset.settings["kind"] not in recipe.data_kinds:
+        raise UserError(f"{data} holds {dataset.settings['kind']} data. This recipe needs `build-data {usual}`.")
+    dataset.require_present(dataset.split("train") + dataset.split("val"))
+    require_samples_for(dataset, workers)
+    return dataset
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sketchpipe.files.atomic import write_atomically
+from sketchpipe.files.atomic import write_result
 from sketchpipe.files.errors import UserError
+from sketchpipe.strokes.moves import Moves
 from sketchpipe.strokes.stroke import Stroke
 from sketchpipe.strokes.svg_writer import svg_text
 from sketchpipe.strokes.writers import MM_PER_INCH, WRITERS, check_format
@@ -33,6 +34,7 @@ class Drawing:
     source: Path | None = None  # the picture's file, which `save` will not overwrite
     signature: str = "Drawn by sketchpipe"  # stored in each output, to tell which picture it is of
     layered: bool = True  # whether each colour is an ink, with a layer of its own
+    moves: Moves | None = None  # every step, where a published pen drew it
 
     @property
     def curve_count(self) -> int:
@@ -42,6 +44,15 @@ class Drawing:
     def page_mm(self) -> tuple[float, float]:
         """The size at which it prints."""
         return self.size_mm or (self.size[0] * MM_PER_INCH / CSS_DPI, self.size[1] * MM_PER_INCH / CSS_DPI)
+
+    @property
+    def absorbances(self) -> np.ndarray:
+        """How much of red, green and blue each stroke takes away."""
+        return 1 - np.array([stroke.colour for stroke in self.strokes], np.float32).reshape(-1, 3) / 255
+
+    def runs(self, taper: bool = True) -> list[np.ndarray]:
+        """Each stroke's points and widths. Without `taper`, a stroke has its median width throughout."""
+        return [(stroke if taper else stroke.with_width(stroke.width)).run for stroke in self.strokes]
 
     def with_size(self, long_side: str) -> "Drawing":
         """The same drawing on a page whose longer side is this long, such as "297mm"."""
@@ -57,8 +68,7 @@ class Drawing:
         """Every stroke at one width: in the picture's pixels, or on the page, such as "0.5mm"."""
         value, physical = parse_length(width)
         pixels = value * self.size[0] / self.page_mm[0] if physical else value
-        strokes = (replace(stroke, run=np.insert(stroke.points, 2, pixels, axis=1)) for stroke in self.strokes)
-        return replace(self, strokes=tuple(strokes))
+        return replace(self, strokes=tuple(stroke.with_width(pixels) for stroke in self.strokes))
 
     def coloured_by_order(self) -> "Drawing":
         """The first stroke blue, the last red, and the rainbow between."""
@@ -69,18 +79,14 @@ class Drawing:
         return replace(self, strokes=tuple(strokes), layered=False)
 
     def save(self, path: str | Path, *, taper: bool = False, animate: bool = False) -> Path:
-        """Write SVG, PNG, PDF, JSON or GIF, by the extension.
+        """Write SVG, PNG, PDF, JSON, GIF or the `.npz` of Mo et al., by the extension.
 
         `taper` keeps the varying width along each stroke. `animate` makes an SVG that draws itself.
         """
         path = Path(path)
         check_format(path.suffix, taper, animate)
-        if path.is_dir():
-            raise UserError(f"{path} is a folder. Give a file name.")
-        if self.source and self.source.exists() and path.exists() and path.samefile(self.source):
-            raise UserError(f"{path} is the input picture, and is never overwritten. Give another name.")
         content = svg_text(self, animate=True).encode() if animate else WRITERS[path.suffix.lower()](self, taper)
-        write_atomically(path, content)
+        write_result(path, content, self.source)
         return path
 
     def _repr_svg_(self) -> str:

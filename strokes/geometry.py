@@ -47,38 +47,80 @@ def _distances_along(run: np.ndarray) -> np.ndarray:
     return along
 
 
+def _plain(values: np.ndarray) -> np.ndarray:
+    """One type of array for the kernels, so that each is compiled once."""
+    return np.ascontiguousarray(values, np.float64)
+
+
 def distances_along(run: np.ndarray) -> np.ndarray:
-    return _distances_along(np.ascontiguousarray(run, np.float64))
+    return _distances_along(_plain(run))
 
 
 def length(run: np.ndarray) -> float:
     return float(distances_along(run)[-1])
 
 
+def at_width(line: np.ndarray, width: float | np.ndarray) -> np.ndarray:
+    """A run along the line."""
+    run = np.empty((len(line), 3))
+    run[:, :2], run[:, 2] = line[:, :2], width
+    return run
+
+
 def is_closed(run: np.ndarray) -> bool:
     return len(run) > 3 and run[0, 0] == run[-1, 0] and run[0, 1] == run[-1, 1]
 
 
-def interpolate(run: np.ndarray, along: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """The run's points at the positions `at`, where its vertices lie at `along`."""
-    points = np.empty((len(at), run.shape[1]))
-    for column in range(run.shape[1]):
-        points[:, column] = np.interp(at, along, run[:, column])
+@kernel
+def _interpolate(run: np.ndarray, along: np.ndarray, at: np.ndarray) -> np.ndarray:
+    points, low = np.empty((len(at), run.shape[1])), 0
+    for i in range(len(at)):
+        while low + 1 < len(run) and along[low + 1] <= at[i]:
+            low += 1
+        high = min(low + 1, len(run) - 1)
+        share = (at[i] - along[low]) / (along[high] - along[low]) if high > low and at[i] > along[low] else 0.0
+        for column in range(run.shape[1]):
+            points[i, column] = run[low, column] + share * (run[high, column] - run[low, column]) if share else run[low, column]
     return points
+
+
+def interpolate(run: np.ndarray, along: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """The run's points at the rising positions `at`, where its vertices lie at `along`."""
+    return _interpolate(_plain(run), _plain(along), _plain(at))
+
+
+@kernel
+def _resample(run: np.ndarray, spacing: float) -> np.ndarray:
+    along = _distances_along(run)
+    at = np.empty(max(2, round(along[-1] / spacing) + 1))
+    for i in range(len(at)):
+        at[i] = along[-1] * i / (len(at) - 1)
+    at[-1] = along[-1]
+    return _interpolate(run, along, at)
 
 
 def resample(run: np.ndarray, spacing: float) -> np.ndarray:
     """Evenly spaced points from end to end."""
-    along = distances_along(run)
-    return interpolate(run, along, np.linspace(0, along[-1], max(2, round(along[-1] / spacing) + 1)))
+    return _resample(_plain(run), float(spacing))
+
+
+@kernel
+def _subdivide(run: np.ndarray, longest: float) -> np.ndarray:
+    places = np.zeros(len(run))
+    for i in range(1, len(run)):
+        places[i] = places[i - 1] + math.ceil(norm(run[i, 0] - run[i - 1, 0], run[i, 1] - run[i - 1, 1]) / longest)
+    return _interpolate(run, places, np.arange(places[-1] + 1))
 
 
 def subdivide(run: np.ndarray, longest: float) -> np.ndarray:
     """The same line with all its vertices, and more wherever a segment is longer than `longest`."""
-    along = distances_along(run)
-    pieces = np.ceil((along[1:] - along[:-1]) / longest)
-    vertex_index = np.concatenate([[0], np.cumsum(pieces)])
-    return interpolate(run, vertex_index, np.arange(vertex_index[-1] + 1))
+    return _subdivide(_plain(run), float(longest))
+
+
+def spans(flags: np.ndarray) -> list[list[int]]:
+    """The start and stop of each stretch of true flags."""
+    padded = np.concatenate([[False], flags, [False]])
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2).tolist()
 
 
 def rotation(angle: float) -> np.ndarray:
@@ -86,10 +128,20 @@ def rotation(angle: float) -> np.ndarray:
     return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
 
 
+@kernel
+def _flatten_cubics(curves: np.ndarray, pieces: np.ndarray) -> np.ndarray:
+    points, count = np.empty((pieces.sum() + 1, curves.shape[2])), 0
+    for curve in range(len(curves)):
+        for piece in range(1 if curve else 0, pieces[curve] + 1):
+            t = 1.0 if piece == pieces[curve] else piece / pieces[curve]
+            s = 1 - t
+            for axis in range(curves.shape[2]):
+                a, b, c, d = curves[curve, 0, axis], curves[curve, 1, axis], curves[curve, 2, axis], curves[curve, 3, axis]
+                points[count, axis] = s**3 * a + 3 * s * t * (s * b + t * c) + t**3 * d
+            count += 1
+    return points
+
+
 def flatten_cubics(curves: np.ndarray, pieces: np.ndarray) -> np.ndarray:
     """A chain of cubic Béziers, (n, 4, d), as a polyline with `pieces[i]` segments for curve i."""
-    owner = np.repeat(np.arange(len(curves)), pieces)
-    t = ((np.arange(len(owner)) + 1 - (np.cumsum(pieces) - pieces)[owner]) / pieces[owner])[:, None]
-    s, control = 1 - t, curves[owner]
-    points = s**3 * control[:, 0] + 3 * s * t * (s * control[:, 1] + t * control[:, 2]) + t**3 * control[:, 3]
-    return np.concatenate([curves[:1, 0], points])
+    return _flatten_cubics(_plain(curves), np.ascontiguousarray(pieces, np.int64))

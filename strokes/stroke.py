@@ -1,10 +1,10 @@
 """One pen-down run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sketchpipe.strokes.geometry import distances_along, is_closed
+from sketchpipe.strokes.geometry import at_width, distances_along, is_closed
 
 Colour = tuple[int, int, int]
 BLACK: Colour = (0, 0, 0)
@@ -46,6 +46,17 @@ class Stroke:
     def reversed(self) -> "Stroke":
         return Stroke(self.run[::-1], None if self.curves is None else self.curves[::-1, ::-1], self.colour)
 
+    def with_width(self, width: float) -> "Stroke":
+        return replace(self, run=at_width(self.run, width))
+
+    def mapped(self, matrix: np.ndarray) -> "Stroke":
+        """Under the affine map (2, 3), with widths scaled as lengths are."""
+        linear, shift = matrix[:, :2].T, matrix[:, 2]
+        run = at_width(self.points @ linear + shift, self.widths * np.sqrt(abs(np.linalg.det(linear))))
+        if self.closed:
+            run[-1] = run[0]
+        return Stroke(run, None if self.curves is None else self.curves @ linear + shift, self.colour)
+
     def path(self) -> list[tuple[str, np.ndarray]]:
         """The commands M, L, C and Z with their points, as SVG and PDF both have them."""
         if self.curves is None:
@@ -61,7 +72,7 @@ class Stroke:
         """The edge of the ink at its varying width, to be filled by the non-zero rule."""
         sides = [_left_edge(self.run), _left_edge(self.run[::-1])]
         edge = np.concatenate([*sides, sides[0][:1]])
-        return Stroke(np.insert(edge, 2, 0, axis=1), colour=self.colour)
+        return Stroke(at_width(edge, 0), colour=self.colour)
 
 
 def _left_edge(run: np.ndarray) -> np.ndarray:

@@ -3,7 +3,10 @@
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from sketchpipe.strokes.geometry import length
+from sketchpipe.strokes.moves import Moves
 from sketchpipe.strokes.stroke import Stroke
 
 if TYPE_CHECKING:
@@ -53,7 +56,25 @@ def svg_text(drawing: "Drawing", taper: bool = False, animate: bool = False) -> 
                 pen = f'fill="none" stroke="{hex_colour(stroke)}" stroke-width="{_number(stroke.width)}"'
                 lines.append(f'<path {pen}{next(timings, "")} d="{_path_data(stroke)}"/>')
         lines.append("</g>")
-    return "\n".join([*lines, "</svg>\n"])
+    overlay = _pen_at_work(drawing.moves) if animate and drawing.moves else []
+    return "\n".join([*lines, *overlay, "</svg>\n"])
+
+
+def _pen_at_work(moves: Moves) -> list[str]:
+    """A published pen's window, and each pen-up move as it is made. Steps take the time of what they draw."""
+    steps = list(moves.steps())
+    ends = np.cumsum([1 if step.lifted else 1 + length(step.points) for step in steps])
+    seconds = ANIMATION_SECONDS * np.concatenate([[0], ends]) / ends[-1]
+    marks = ['<g id="pen" fill="none" stroke-width="1">']
+    for step, start, end in zip(steps, seconds, seconds[1:]):
+        (x, y), (x2, y2), side = step.points[0], step.points[2], step.window
+        shown = f'visibility="hidden"><set attributeName="visibility" to="visible" begin="{start:.4f}s"'
+        box = f'x="{x - side / 2:.1f}" y="{y - side / 2:.1f}" width="{side:.1f}" height="{side:.1f}"'
+        marks.append(f'<rect stroke="#dc1e1e" {box} {shown} end="{end:.4f}s"/></rect>')
+        if step.lifted:
+            line = f'x1="{x:.1f}" y1="{y:.1f}" x2="{x2:.1f}" y2="{y2:.1f}"'
+            marks.append(f'<line stroke="#5aa0ff" {line} {shown} end="{ANIMATION_SECONDS + 1}s"/></line>')
+    return [*marks, "</g>"]
 
 
 def _timings(drawing: "Drawing") -> list[str]:

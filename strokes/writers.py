@@ -9,7 +9,9 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from sketchpipe.files.errors import UserError
-from sketchpipe.strokes.geometry import resample
+from sketchpipe.strokes.geometry import at_width, resample
+from sketchpipe.strokes.gif_writer import gif_bytes
+from sketchpipe.strokes.moves import Moves
 from sketchpipe.strokes.raster import rasterise, to_grey
 from sketchpipe.strokes.stroke import Stroke
 from sketchpipe.strokes.svg_writer import hex_colour, svg_text
@@ -18,22 +20,13 @@ if TYPE_CHECKING:
     from sketchpipe.strokes.drawing import Drawing
 
 JSON_VERSION = 1
-GIF_SIDE, GIF_FRAMES, GIF_FRAME_MS, GIF_HOLD_MS = 720, 80, 60, 1500
 MM_PER_INCH = 25.4
 POINTS_PER_MM = 72 / MM_PER_INCH
 
 
-def drawn_run(stroke: Stroke, taper: bool) -> np.ndarray:
-    return stroke.run if taper else np.insert(stroke.points, 2, stroke.width, axis=1)
-
-
-def _absorbances(drawing: "Drawing") -> np.ndarray:
-    return 1 - np.array([stroke.colour for stroke in drawing.strokes], np.float32).reshape(-1, 3) / 255
-
-
 def render(drawing: "Drawing", taper: bool = False) -> Image.Image:
     """The drawing on white, at the picture's own size."""
-    runs, tones = [drawn_run(stroke, taper) for stroke in drawing.strokes], _absorbances(drawing)
+    runs, tones = drawing.runs(taper), drawing.absorbances
     channels = [Image.fromarray(to_grey(rasterise(runs, drawing.size, tones[:, 0])))]
     if (tones == tones[:, :1]).all():
         return channels[0]
@@ -84,27 +77,9 @@ def _json(drawing: "Drawing", _taper: bool) -> bytes:
     return json.dumps({**about, "strokes": strokes}, separators=(",", ":")).encode()
 
 
-def _gif(drawing: "Drawing", taper: bool) -> bytes:
-    frames, content = list(_frames(drawing, taper)), io.BytesIO()
-    durations = [GIF_FRAME_MS] * (len(frames) - 1) + [GIF_HOLD_MS]
-    frames[0].save(
-        content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, comment=drawing.signature
-    )
-    return content.getvalue()
-
-
-def _frames(drawing: "Drawing", taper: bool) -> Iterator[Image.Image]:
-    """The page as the pen goes over it at a steady speed, with a red ring at the nib until it has finished."""
-    scale = min(GIF_SIDE / max(drawing.size), 1)
-    size = (max(round(drawing.size[0] * scale), 1), max(round(drawing.size[1] * scale), 1))
-    runs = [resample(drawn_run(stroke, taper) * scale, 1).clip([-np.inf, -np.inf, 0.7]) for stroke in drawing.strokes]
-    starts, tones = np.cumsum([0, *map(len, runs)]), _absorbances(drawing)
-    for drawn in np.unique(np.linspace(1, starts[-1], GIF_FRAMES).astype(int)):
-        parts = [run[: drawn - start] for run, start in zip(runs, starts) if start < drawn]
-        frame = Image.fromarray(to_grey(rasterise(parts, size, tones[: len(parts)])))
-        if parts and drawn < starts[-1]:
-            ImageDraw.Draw(frame).circle(parts[-1][-1, :2].tolist(), 5, outline=(220, 30, 30), width=2)
-        yield frame
+def _npz(drawing: "Drawing", _taper: bool) -> bytes:
+    moves = drawing.moves or Moves.along([stroke.run for stroke in drawing.strokes], max(drawing.size))
+    return moves.to_npz(drawing.signature)
 
 
 WRITERS: dict[str, Callable[["Drawing", bool], bytes]] = {
@@ -112,7 +87,8 @@ WRITERS: dict[str, Callable[["Drawing", bool], bytes]] = {
     ".png": _png,
     ".pdf": _pdf,
     ".json": _json,
-    ".gif": _gif,
+    ".gif": gif_bytes,
+    ".npz": _npz,
 }
 
 

@@ -23,7 +23,7 @@ def save_checkpoint(
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{number}/{index}/{name}": value for name, value in state.items()}
     tensors["step"] = torch.tensor(step)
-    write_atomically(file, safetensors.torch.save({name: value.cpu() for name, value in tensors.items()}))
+    write_atomically(file, safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()}))
 
 
 def _load(file: Path) -> dict[str, torch.Tensor]:
@@ -52,6 +52,8 @@ def restore_checkpoint(file: Path, network: torch.nn.Module, optimisers: Sequenc
     network.load_state_dict(weights)
     for optimiser, state in zip(optimisers, states):
         optimiser.load_state_dict(state)
+        for parameter, own in optimiser.state.items():  # fused steps need the state laid out as its parameter is
+            own |= {name: torch.empty_like(parameter).copy_(v) for name, v in own.items() if v.shape == parameter.shape}
     return int(tensors["step"])
 
 

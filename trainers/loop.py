@@ -1,32 +1,40 @@
 """The one training loop. It runs alone, or on every worker of a process group that its caller has set up."""
 
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import torch
 
-from sketchpipe.datasets.loader import stream_samples
-from sketchpipe.datasets.shards import DataSet, decode
+from sketchpipe.datasets.shards import decode
+from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.sheets import contact_sheet
 from sketchpipe.trainers.checkpoints import restore_checkpoint, save_checkpoint, weights_digest
+from sketchpipe.trainers.feed import feed
+from sketchpipe.trainers.ink_tasks import FaceTask, RoughTask
+from sketchpipe.trainers.paper_task import PaperTask
 from sketchpipe.trainers.pen_task import PenTask
-from sketchpipe.trainers.recipes import Recipe
+from sketchpipe.trainers.renderer_task import RendererTask
 from sketchpipe.trainers.run_folder import RunFolder
+from sketchpipe.trainers.settings import Recipe
+from sketchpipe.trainers.style_task import StyleTask
+from sketchpipe.trainers.task import Batch, Figures, Supplies, Task
 from sketchpipe.trainers.team import Team
+from sketchpipe.trainers.vgg_task import VggTask
 
-STEPS_BETWEEN_LOGS = 10
+TASKS: dict[str, type[Task]] = {"pen": PenTask, "paper": PaperTask, "vgg": VggTask, "renderer": RendererTask, "rough": RoughTask, "face": FaceTask, "style": StyleTask}
+STEPS_BETWEEN_LOGS, SECONDS_BETWEEN_LOGS = 10, 10
 SECONDS_BETWEEN_CHECKPOINTS = 20
-PREVIEWS = 10
-VALIDATION_SHARDS = 8
-LARGEST_GRADIENT = 1.0
+PREVIEWS, PREVIEW_PICTURES = 10, 5
 
 
 @dataclass(frozen=True)
 class TrainingJob:
     recipe: Recipe
-    data: DataSet
+    supplies: Supplies
     run: RunFolder
 
 
@@ -37,46 +45,33 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
         raise UserError(f"Node {node_id} cannot see {run.path}. Put --out and --data on storage that all nodes share.")
     if recipe.pictures < team.size:
         raise UserError(f"{team.size} workers cannot share {recipe.pictures} pictures. Raise it with --set pictures=N.")
-    task = PenTask(recipe, team.device, team.precision)
+    task = TASKS[recipe.kind](recipe, team, job.supplies)
     step = restore_checkpoint(run.checkpoint, task.network, task.optimisers)
     network = team.in_step(task.network)
-    share = team.share_of(recipe.pictures)
-    stream = stream_samples(job.data, recipe.seed, team.rank, team.size, position=step * share)
 
-    meter, saved_at, last_keys, stopping = Meter(), time.monotonic(), [], False
-    while step < recipe.steps and not stopping:
-        if team.leads and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
-            _save(run, task, step)
-            saved_at = time.monotonic()
-        asked_at = time.monotonic()
-        samples = list(islice(stream, share))
-        batch = task.batch(samples, np.random.default_rng([recipe.seed, team.rank, step]))
-        waited, last_keys = time.monotonic() - asked_at, [sample.key for sample in samples[:8]]
+    meter, saved_at, keys, stopping = Meter(), time.monotonic(), [], False
+    with closing(feed(task, step)) as batches:
+        while step < recipe.steps and not stopping:
+            if team.leads and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+                _save(run, task, step)
+                saved_at = time.monotonic()
+            asked_at = time.monotonic()
+            batch, keys = next(batches)
+            waited = time.monotonic() - asked_at
+            meter.add(take_step(task, network, batch, step), recipe.pictures, waited)
+            step += 1
 
-        figures = task.loss(network, batch)
-        network.zero_grad()
-        (figures["loss"] * (share * team.size / recipe.pictures)).backward()  # shares may be uneven
-        if not torch.nn.utils.clip_grad_norm_(network.parameters(), LARGEST_GRADIENT).isfinite():
-            raise UserError(f"Training diverged at step {step + 1}. Start a new run with a lower learning_rate.")
-        for optimiser in task.optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = recipe.rate_at(step)
-            optimiser.step()
-        step += 1
-        meter.add(figures, recipe.pictures, waited)
-
-        if step % STEPS_BETWEEN_LOGS and step < recipe.steps:
-            continue
-        stopping = team.anyone(team.leads and run.stop_request.exists())
-        if team.leads:
-            row = {"step": step, "learning_rate": recipe.rate_at(step - 1), **meter.read()}
-            if step * PREVIEWS // recipe.steps > max(step - STEPS_BETWEEN_LOGS, 0) * PREVIEWS // recipe.steps:
-                row |= _validate(job, task, step)
-            run.log(row)
-        meter = Meter()
+            stopping = team.anyone(team.leads and run.stop_request.exists())
+            previewing = step * PREVIEWS // recipe.steps > (step - 1) * PREVIEWS // recipe.steps
+            due = step % STEPS_BETWEEN_LOGS == 0 or meter.seconds > SECONDS_BETWEEN_LOGS
+            if team.leads and (due or previewing or stopping):
+                row = {"step": step, "learning_rate": recipe.rate_at(step - 1), **meter.read()}
+                run.log(row | (_validate(run, task, step) if previewing else {}))
+            if due or previewing:
+                meter = Meter()
 
     worker = {"node_id": node_id, "device": str(team.device), "weights": weights_digest(task.network)}
-    workers = team.gather({**worker, "last_samples": last_keys})
+    workers = team.gather({**worker, "last_samples": keys[:8]})
     if len({worker["weights"] for worker in workers}) > 1:
         raise RuntimeError(f"The workers' weights have drifted apart: {workers}")
     if team.leads:
@@ -84,19 +79,35 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
         _save(run, task, step)
 
 
-def _save(run: RunFolder, task: PenTask, step: int) -> None:
-    task.save_weights(run.weights)
+def take_step(task: Task, network: torch.nn.Module, batch: Batch, step: int) -> Figures:
+    recipe, team = task.recipe, task.team
+    figures = task.loss(network, batch, step)
+    network.zero_grad()
+    (figures["loss"] * (team.share_of(recipe.pictures) * team.size / recipe.pictures)).backward()  # shares may differ
+    if not task.limit_gradient().isfinite():
+        raise UserError(f"Training diverged at step {step + 1}. Start a new run with a lower learning_rate.")
+    for optimiser in task.optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = recipe.rate_at(step)
+        optimiser.step()
+    return figures
+
+
+def _save(run: RunFolder, task: Task, step: int) -> None:
+    task.weights().save(run.weights)
     save_checkpoint(run.checkpoint, step, task.network, task.optimisers)
     run.update_record(step=step)
 
 
 @torch.no_grad()
-def _validate(job: TrainingJob, task: PenTask, step: int) -> dict[str, float]:
-    samples = [
-        decode(encoded) for shard in job.data.split("val")[:VALIDATION_SHARDS] for encoded in job.data.read(shard)
-    ]
-    task.save_preview(job.run.preview(step), samples)
-    figures = task.loss(task.network, task.batch(samples, np.random.default_rng(0)))
+def _validate(run: RunFolder, task: Task, step: int) -> dict[str, float]:
+    data = task.supplies.data
+    encoded = (sample for shard in data.split("val") for sample in data.read(shard)) if data else ()
+    samples = [decode(sample) for sample in islice(encoded, task.validation_samples)]
+    task.network.eval()
+    write_atomically(run.preview(step), contact_sheet(task.preview(samples[:PREVIEW_PICTURES])))
+    figures = task.loss(task.network, task.on_device(task.batch(samples, np.random.default_rng(0))), step)
+    task.network.train()
     return {f"val_{name}": float(value) for name, value in figures.items()}
 
 
@@ -107,12 +118,15 @@ class Meter:
         self.began, self.waited, self.samples = time.monotonic(), 0.0, 0
         self.figures: dict[str, list[torch.Tensor]] = {}
 
-    def add(self, figures: dict[str, torch.Tensor], samples: int, waited: float) -> None:
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.began
+
+    def add(self, figures: Figures, samples: int, waited: float) -> None:
         self.samples, self.waited = self.samples + samples, self.waited + waited
         for name, value in figures.items():
             self.figures.setdefault(name, []).append(value.detach())
 
     def read(self) -> dict[str, float]:
         means = {name: float(torch.stack(values).mean()) for name, values in self.figures.items()}
-        seconds = time.monotonic() - self.began
-        return {**means, "samples_per_second": self.samples / seconds, "data_wait_share": self.waited / seconds}
+        return {**means, "samples_per_second": self.samples / self.seconds, "data_wait_share": self.waited / self.seconds}

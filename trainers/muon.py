@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024): momentum whose update for each weight matrix is made nearly orthogonal.
 
-PyTorch's own always iterates in bfloat16, which most CPUs only emulate, and takes one matrix at a time.
+PyTorch's own always iterates in bfloat16, which most CPUs only emulate, and takes no convolutions.
 """
 
 from collections.abc import Iterable
@@ -30,10 +30,10 @@ class Muon(torch.optim.Optimizer):
                 if not self.state[matrix]:
                     self.state[matrix]["momentum"] = torch.zeros_like(matrix)
                 momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
-                directions.append(matrix.grad.lerp(momentum, MOMENTUM).to(self.precision))
+                directions.append(matrix.grad.lerp(momentum, MOMENTUM).to(self.precision).flatten(1))
             for matrix, update in zip(group["params"], orthogonalise(torch.stack(directions))):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.add_(update, alpha=-group["lr"] * ADAM_SCALE * max(matrix.shape) ** 0.5)
+                matrix.add_(update.reshape(matrix.shape), alpha=-group["lr"] * ADAM_SCALE * max(update.shape) ** 0.5)
 
 
 def orthogonalise(matrices: torch.Tensor) -> torch.Tensor:

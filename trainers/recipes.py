@@ -1,52 +1,87 @@
-"""Named training settings."""
+"""Named recipes, recipe files, and changes to either."""
 
-import math
+import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
 
 from sketchpipe.files.errors import UserError
+from sketchpipe.trainers.settings import StyleRecipe, FaceRecipe, RoughRecipe, PaperRecipe, PenRecipe, Recipe, RendererRecipe, VggRecipe
 
+LARGEST_FILE = 2**20
 
-@dataclass(frozen=True)
-class Recipe:
-    steps: int
-    pictures: int  # in each step, over all workers
-    windows: int = 64  # lessons from each picture
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.03
-    warmup: float = 0.02  # the share of the steps over which the rate rises
-    cooldown: float = 0.7  # the share, at the end, over which it falls to 0
-    width: int = 256  # of the pen's hidden layers
-    blocks: int = 4  # residual blocks
-    seed: int = 0
+_PLAIN_ADAM: dict[str, Any] = {"optimiser": "adam", "weight_decay": 0, "warmup": 0, "cooldown": 0}
+_PUBLISHED: dict[str, Any] = {**_PLAIN_ADAM, "pictures": 20, "learning_rate": 1e-4}
+_HARDER: dict[str, Any] = {**_PUBLISHED, "steps": 90_000, "early_stop": 0.2, "regulariser_from": 25 / 90}
+_STYLE: dict[str, Any] = {"steps": 1500, "pictures": 6, "learning_rate": 3e-3, "channels": (16, 24, 32, 40), "blocks": (1, 1, 1, 1)}
 
-    def __post_init__(self) -> None:
-        for setting in fields(self):
-            value, may_be_zero = getattr(self, setting.name), setting.name in ("weight_decay", "seed")
-            if not math.isfinite(value) or value < 0 or (value == 0 and not may_be_zero):
-                raise UserError(f"{setting.name} must be {'0 or more' if may_be_zero else 'more than 0'}, not {value}.")
-
-    def rate_at(self, step: int) -> float:
-        rising, falling = (step + 1) / (self.warmup * self.steps), (1 - step / self.steps) / self.cooldown
-        return self.learning_rate * min(rising, 1, falling)
-
-
-RECIPES = {
-    "quick": Recipe(steps=2000, pictures=32),
-    "clean": Recipe(steps=7000, pictures=128, learning_rate=1.6e-3, blocks=8),
+RECIPES: dict[str, Recipe] = {
+    "quick": PenRecipe(steps=2000, pictures=32, learning_rate=2e-3),
+    "clean": PenRecipe(steps=7000, pictures=128, learning_rate=1.6e-3, blocks=8),
+    "fine-tune": PenRecipe(steps=400, pictures=32, learning_rate=1e-4, blocks=8, start="clean"),
+    "rough": RoughRecipe(steps=12_000, pictures=8, learning_rate=2e-3, channels=(32, 48, 64, 96), blocks=(1, 1, 2, 2)),
+    "face": FaceRecipe(steps=9000, pictures=8, learning_rate=2e-3, weight_decay=0.1, channels=(16, 32, 64, 96, 128), blocks=(1, 1, 2, 2, 2)),
+    "pencil": StyleRecipe(edges=1, edge_gain=1.5, whiteness=0.004, binarisation=0.0005, local_brightness=0.01, grain=1.0, hatching=7, darkest=0.15, **_STYLE),
+    "traced": StyleRecipe(traced=1, variation=0.01, overall_brightness=0.02, output="traced", grain=0.4, darkest=0.1, **_STYLE),
+    "charcoal": StyleRecipe(edges=1, edge_gain=2, whiteness=0.006, contrast=0.005, binarisation=0.01, local_brightness=0.06, grain=1.3, grain_size=0.8, hatching=2.5, darkest=0.04, **_STYLE),
+    "quilt": StyleRecipe(quilt=1, local_brightness=1, **_STYLE),
+    "color": StyleRecipe(edges=1, edge_gain=1.2, whiteness=0.01, binarisation=0.001, colour=0.04, output="colour", grain=0.9, hatching=7, **_STYLE),
+    "vgg": VggRecipe(steps=20_000, pictures=128, learning_rate=1e-4, optimiser="adam", start="imagenet"),
+    "vgg-small": VggRecipe(steps=1500, pictures=96, learning_rate=2e-3, width=0.25, size=96),
+    "renderer": RendererRecipe(steps=500_000, pictures=64, learning_rate=1e-4, **_PLAIN_ADAM),
+    "paper-clean": PaperRecipe(steps=75_000, **_PUBLISHED),
+    "paper-rough": PaperRecipe(task="rough", layers=("2_2", "3_3", "5_1"), regulariser=0.1, **_HARDER),
+    "paper-face": PaperRecipe(
+        task="face", layers=("2_2", "3_3", "4_2", "5_1"), regulariser=0, photo_from=1 / 3, photo_until=2 / 3, **_HARDER
+    ),
+    "paper-small": PaperRecipe(
+        steps=5000,
+        pictures=16,
+        learning_rate=2e-3,
+        weight_decay=0.01,
+        strokes=16,
+        largest=128,
+        crop=32,
+        channels=(32, 48, 64),
+        convolutions=(2, 1, 1),
+        units=96,
+        hyper_units=32,
+        bottleneck=8,
+        first_window=48,
+        renderer="analytic",
+        vgg="vgg-small",
+    ),
 }
 
 
 def resolve_recipe(name: str, changes: Mapping[str, object]) -> Recipe:
+    """`name` is a recipe's name, or a TOML file of settings with one of those names as its `base`."""
+    if name.lower().endswith(".toml"):
+        stored = _read_file(Path(name))
+        name, changes = str(stored.pop("base")), {**stored, **changes}
     if name not in RECIPES:
-        raise UserError(f"There is no recipe {name!r}. Choose from: {', '.join(RECIPES)}.")
-    recipe, known = RECIPES[name], [setting.name for setting in fields(Recipe)]
-    for key, text in changes.items():
-        if key not in known:
-            raise UserError(f"There is no setting {key!r}. Give --set KEY=VALUE with one of: {', '.join(known)}.")
-        kind = type(getattr(recipe, key))
-        try:
-            recipe = replace(recipe, **{key: kind(str(text))})
-        except ValueError:
-            raise UserError(f"{key} must be {'a whole' if kind is int else 'a'} number, not {text!r}.") from None
-    return recipe
+        raise UserError(f"There is no recipe {name!r}. Give a .toml file, or choose from: {', '.join(RECIPES)}.")
+    recipe = RECIPES[name]
+    settings = recipe.model_dump()
+    for key in changes.keys() - settings.keys():
+        raise UserError(f"{name} has no setting {key!r}. Give --set KEY=VALUE with one of: {', '.join(settings)}.")
+    try:
+        return recipe.model_validate(settings | {k: str(v) if isinstance(v, Path) else v for k, v in changes.items()})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = f"{fault['loc'][0]}={fault['input']}" if fault["loc"] else "The settings"
+        raise UserError(f"{place} will not do: {fault['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _read_file(file: Path) -> dict[str, object]:
+    if not file.is_file() or file.stat().st_size > LARGEST_FILE:
+        raise UserError(f"{file} does not exist, or is too large to be a recipe.")
+    try:
+        stored = tomllib.loads(file.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file} is not TOML in UTF-8 ({error}).") from error
+    if "base" not in stored:
+        raise UserError(f'{file} must name the recipe that it changes, such as: base = "pencil"')
+    return stored

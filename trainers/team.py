@@ -19,15 +19,6 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    @property
-    def precision(self) -> torch.dtype:
-        """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
-        if self.device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if native else torch.float32
-
     def share_of(self, total: int) -> int:
         return len(range(self.rank, total, self.size))
 
@@ -36,7 +27,16 @@ class Team:
         if self.size == 1:
             return network
         # With this flag DDP never reorders its buckets, so sums round alike before and after a resume.
-        return DistributedDataParallel(network, gradient_as_bucket_view=True, find_unused_parameters=True)
+        return DistributedDataParallel(
+            network, broadcast_buffers=False, gradient_as_bucket_view=True, find_unused_parameters=True
+        )
+
+    def mean(self, values: torch.Tensor, total: int) -> torch.Tensor:
+        """Over all `total` samples, from each worker's mean over its share."""
+        weighted = values * (self.share_of(total) / total)
+        if self.size > 1:
+            dist.all_reduce(weighted)
+        return weighted
 
     def anyone(self, flag: bool) -> bool:
         if self.size == 1:
