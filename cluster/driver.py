@@ -7,8 +7,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,8 @@ import psutil
 import ray
 
 from sketchpipe.cluster.launch import Request
-from sketchpipe.cluster.nodes import join, start_local, usable_nodes
+from sketchpipe.cluster.nodes import check_nodes, join, start_local, wait_for_nodes
+from sketchpipe.files.ahead import ahead
 from sketchpipe.files.errors import UserError
 
 QUEUED_FOR_EACH_CORE = 3
@@ -27,38 +27,45 @@ def _call(function: Callable[[Any], Any], job: Any) -> Any:
     return function(job)
 
 
-def _map(nodes: list[dict], function: Callable[[Any], Any], jobs: Sequence[Any]) -> Iterator[Any]:
+def _map(nodes: list[dict], function: Callable[[Any], Any], jobs: Iterator[Any]) -> Iterator[Any]:
     chosen = {"ray.io/node-id": f"in({','.join(node['NodeID'] for node in nodes)})"}
     task = ray.remote(_call).options(scheduling_strategy="SPREAD", label_selector=chosen)
     shared, most = ray.put(function), QUEUED_FOR_EACH_CORE * sum(node["Resources"]["CPU"] for node in nodes)
-    pending: deque[Any] = deque()
-    for job in jobs:
-        pending.append(task.remote(shared, job))
-        if len(pending) >= most:
-            yield ray.get(pending.popleft())
-    yield from map(ray.get, pending)
+    return map(ray.get, ahead((task.remote(shared, job) for job in jobs), int(most)))
+
+
+def _jobs_from(parent: Connection) -> Iterator[Any]:
+    while True:
+        parent.send(("next", None))
+        if not (given := parent.recv()):
+            return
+        yield from given
 
 
 def _serve(request: Request, parent: Connection, scratch: Path) -> None:
+    def say(message: str) -> None:
+        parent.send(("say", message))
+
     wanted, address = request.placement.nodes, request.placement.address
     if address:
         join(address)
+        nodes = wait_for_nodes(wanted, prefer_gpus=request.training)
+        check_nodes(nodes, request.placement.check)
     else:
-        parent.send(("say", f"Starting {wanted} Ray node(s) on this machine."))
-        start_local(wanted or 1, request.local_gpus)
-    nodes = usable_nodes(wanted, prefer_gpus=request.jobs is None)
-    if request.jobs is not None:
-        for result in _map(nodes, request.function, request.jobs):
-            parent.send(("result", result))
-    else:
+        say(f"Starting {wanted} Ray node(s) on this machine.")
+        start_local(wanted or 1, request.local_gpus, replace_lost=request.training)
+        nodes = wait_for_nodes(wanted, prefer_gpus=request.training)
+    if request.training:
         from sketchpipe.cluster.training import train_on
 
-        train_on(nodes, request.function, request.storage or scratch, None if address else scratch)
+        train_on(nodes, request.function, scratch, not address, say)
+    else:
+        for result in _map(nodes, request.function, _jobs_from(parent)):
+            parent.send(("result", result))
 
 
-def _end_with(parent: Connection, scratch: Path) -> None:
-    with contextlib.suppress(EOFError, OSError):
-        parent.recv()
+def _end_with_parent(scratch: Path) -> None:
+    os.read(sys.stdin.fileno(), 1)
     try:
         started = psutil.Process().children(recursive=True)  # Ray's workers leave our process group
         for process in started:
@@ -72,11 +79,10 @@ def _end_with(parent: Connection, scratch: Path) -> None:
 def main() -> None:
     parent, scratch = Connection(int(sys.argv[1])), Path(sys.argv[2])
     os.set_inheritable(parent.fileno(), False)
-    request = parent.recv()
-    watcher = threading.Thread(target=_end_with, args=(parent, scratch))
+    watcher = threading.Thread(target=_end_with_parent, args=(scratch,))
     watcher.start()
     try:
-        _serve(request, parent, scratch)
+        _serve(parent.recv(), parent, scratch)
         parent.send(("done", None))
     except Exception as error:
         cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error

@@ -16,12 +16,16 @@ import site
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.folders import require_visible
+from sketchpipe.files.locations import Location
 from sketchpipe.files.messages import say
 
 Job = TypeVar("Job")
@@ -37,6 +41,7 @@ class Placement:
 
     nodes: int | None = None
     address: str | None = None
+    check: Callable[[], None] | None = None  # each node of a cluster must pass it before any work
 
     @classmethod
     def from_options(cls, nodes: int | None, address: str | None) -> "Placement":
@@ -51,33 +56,36 @@ class Placement:
     def uses_ray(self) -> bool:
         return bool(self.nodes or self.address)
 
+    def sharing(self, *files: Location) -> "Placement":
+        """The same placement, for work in which every node must see these files."""
+        return replace(self, check=partial(require_visible, {file.resolve(): file.read_bytes() for file in files}))
+
 
 @dataclass(frozen=True)
 class Request:
     placement: Placement
     function: Callable[..., Any]
-    jobs: Sequence[Any] | None  # None: run the function once on every training worker
-    storage: Path | None = None
+    training: bool  # whether to run it once on every training worker, or else on each job
     local_gpus: int = 0
 
 
-def map_jobs(placement: Placement, function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """Results in the order of the jobs."""
-    return _ask_driver(Request(placement, function, jobs)) if placement.uses_ray else map(function, jobs)
+def map_jobs(placement: Placement, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Results in the order of the jobs, which are taken only as nodes come free."""
+    return _ask_driver(Request(placement, function, False), iter(jobs)) if placement.uses_ray else map(function, jobs)
 
 
-def run_on_workers(placement: Placement, function: Callable[[str], None], storage: Path, local_gpus: int) -> None:
-    """Call `function(node_id)` on each worker of a Ray Train process group. All nodes must see `storage`."""
+def run_on_workers(placement: Placement, function: Callable[[str], None], local_gpus: int) -> None:
+    """Call `function(node_id)` on each worker of a Ray Train process group, and again after a failure."""
     if not placement.address and 0 < local_gpus < (placement.nodes or 0):
         raise UserError(
             f"This machine has {local_gpus} GPU(s), too few for {placement.nodes} nodes. "
             f"Use --nodes {local_gpus}, or set CUDA_VISIBLE_DEVICES= to train on the CPU."
         )
-    for _ in _ask_driver(Request(placement, function, None, storage, local_gpus)):
+    for _ in _ask_driver(Request(placement, function, True, local_gpus), iter(())):
         pass
 
 
-def _ask_driver(request: Request) -> Iterator[Any]:
+def _ask_driver(request: Request, jobs: Iterator[Any]) -> Iterator[Any]:
     # Ray's socket paths must stay under about 100 characters, which rules out a deep TMPDIR.
     scratch = Path(tempfile.mkdtemp(prefix="sp", dir="/tmp" if len(tempfile.gettempdir()) > 16 else None))
     ours, theirs = multiprocessing.Pipe()
@@ -86,7 +94,7 @@ def _ask_driver(request: Request) -> Iterator[Any]:
             [sys.executable, "-P", "-m", "sketchpipe.cluster.driver", str(theirs.fileno()), str(scratch)],
             env=_driver_environment(request.placement, scratch),
             pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,  # it ends when this closes, however we end
             stdout=log,
             stderr=log,
             cwd=scratch,
@@ -100,6 +108,8 @@ def _ask_driver(request: Request) -> Iterator[Any]:
                     raise message[1]
                 if message[0] == "say":
                     say(message[1])
+                elif message[0] == "next":
+                    ours.send_bytes(pickle.dumps(list(islice(jobs, 1))))
                 else:
                     yield message[1]
         except (EOFError, ConnectionError):
@@ -108,7 +118,7 @@ def _ask_driver(request: Request) -> Iterator[Any]:
         finally:
             ours.close()
             with contextlib.suppress(subprocess.TimeoutExpired):
-                driver.wait(SHUTDOWN_SECONDS)
+                driver.communicate(timeout=SHUTDOWN_SECONDS)
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(driver.pid, signal.SIGKILL)
             driver.wait()
@@ -127,6 +137,10 @@ def _driver_environment(placement: Placement, scratch: Path) -> dict[str, str]:
         "HOME": str(scratch),
         "PYTHONUSERBASE": site.getuserbase(),  # packages and caches stay where the real home has them
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        "AWS_CONFIG_FILE": os.environ.get("AWS_CONFIG_FILE", str(Path.home() / ".aws/config")),
+        "AWS_SHARED_CREDENTIALS_FILE": os.environ.get(
+            "AWS_SHARED_CREDENTIALS_FILE", str(Path.home() / ".aws/credentials")
+        ),
         "RAY_TMPDIR": str(scratch),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback, and ask no DNS server for our address
         "RAY_USAGE_STATS_REPORT_URL": "off",  # one report is posted regardless; with no scheme it opens no socket

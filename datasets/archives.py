@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from sketchpipe.files.errors import UserError
 
@@ -19,7 +19,7 @@ DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeEr
 class Member(NamedTuple):
     name: PurePosixPath  # from the source down, with an archive as a folder
     size: int
-    open: Callable[[], IO[bytes] | None]
+    open: Callable[[], IO[Any] | None]
 
     def read(self) -> bytes:
         if self.size > LARGEST_MEMBER:
@@ -63,6 +63,8 @@ def _members_of(file: Path, name: PurePosixPath, archives: ExitStack) -> Iterato
                 yield Member(name / info.filename.replace("\\", "/"), info.file_size, partial(zipped.open, info))
     elif file.name.lower().endswith(TARS):
         tar = archives.enter_context(tarfile.open(file))  # noqa: SIM115
-        yield from (Member(name / entry.name, entry.size, partial(tar.extractfile, entry)) for entry in tar if entry.isfile())
+        yield from (
+            Member(name / entry.name, entry.size, partial(tar.extractfile, entry)) for entry in tar if entry.isfile()
+        )
     else:
         yield Member(name, file.stat().st_size, partial(file.open, "rb"))

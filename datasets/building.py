@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from sketchpipe.datasets import clean, faces, photos, rough
 from sketchpipe.datasets.composition import TEST_SIZES, TRAINING_SIZES
 from sketchpipe.datasets.pools import SPLITS, Pools
 from sketchpipe.datasets.shards import Encoded, Order, Shard, write_shard
+from sketchpipe.files.locations import Location
 
 HELD_OUT_SHARD_SAMPLES = 25  # small, so that evaluation spreads over nodes
 
@@ -35,7 +35,7 @@ KINDS = {
 
 @dataclass(frozen=True)
 class ShardJob:
-    folder: Path
+    folder: Location
     path: str
     split: str
     resolution: int
@@ -63,7 +63,7 @@ def count_samples(pools: Pools, settings: Mapping[str, Any]) -> int:
     return samples["train"] + samples["val"] + samples["test"] * len(KINDS[settings["kind"]].test_sizes)
 
 
-def plan(folder: Path, pools: Pools, settings: Mapping[str, Any], known: Mapping[str, str]) -> Iterator[ShardJob]:
+def plan(folder: Location, pools: Pools, settings: Mapping[str, Any], known: Mapping[str, str]) -> Iterator[ShardJob]:
     kind = KINDS[settings["kind"]]
     for split, samples in samples_per_set(settings["kind"], settings["count"], pools).items():
         pool, per_shard = pools.items[split], kind.shard_samples if split == "train" else HELD_OUT_SHARD_SAMPLES
@@ -104,4 +104,6 @@ def _samples(job: ShardJob) -> Iterator[Encoded]:
         rng = np.random.default_rng([job.settings["seed"], SPLITS.index(job.split), index])
         size = job.resolution or kind.training_sizes[index * 37 % len(kind.training_sizes)]  # visits every size
         items = job.items[position * kind.items_each : (position + 1) * kind.items_each]
-        yield kind.make_sample(Order(f"{job.split}-{index:09}", items, size, job.settings["look"], job.split == "train", rng))
+        yield kind.make_sample(
+            Order(f"{job.split}-{index:09}", items, size, job.settings["look"], job.split == "train", rng)
+        )

@@ -40,7 +40,7 @@ def crop_to_picture(line: np.ndarray, size: int) -> Lines:
     if line.min() >= 0 and line.max() <= size:
         return [line]
     inside, parts = ((line[:, :2] >= 0) & (line[:, :2] <= size)).all(1), []
-    for start, end in spans(inside):
+    for start, end in spans(np.asarray(inside)):
         entering = [_border_crossing(line[start], line[start - 1], size)] if start > 0 else []
         leaving = [_border_crossing(line[end - 1], line[end], size)] if end < len(line) else []
         parts.append(np.vstack([*entering, line[start:end], *leaving]))

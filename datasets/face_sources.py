@@ -50,7 +50,7 @@ def read_faces(source: str, count: int, seed: int, archives: ExitStack) -> Pools
     listing = [(face.identity, face.photo.size, sorted(m.size for m in face.masks.values())) for face in faces]
     pools.records, pools.fingerprint = len(faces), f"{stable_hash(str((listing, splits))):016x}"
     sizes = ", ".join(f"{len(pool):,} {split}" for split, pool in pools.items.items())
-    say(f"Found {len(faces):,} faces ({sizes}); {pools.bad_records:,} bad record(s).{pools.first_bad()}")
+    say(f"Found {len(faces):,} faces ({sizes}); {pools.bad_summary()}")
     return pools
 
 

@@ -48,7 +48,7 @@ def make_sample(order: Order) -> Encoded:
 def _values(file: File) -> np.ndarray:
     """The first channel's stored values. A palette's indices are the labels."""
     try:
-        return np.atleast_3d(Image.open(io.BytesIO(file[1]), formats=FORMATS))[..., 0]
+        return np.atleast_3d(np.asarray(Image.open(io.BytesIO(file[1]), formats=FORMATS)))[..., 0]
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise UserError(f"{file[0]} cannot be read ({error}). Download or copy it again.") from error
 
@@ -57,7 +57,9 @@ def _merge(masks: dict[str, File]) -> np.ndarray:
     if "" in masks:
         labels = _values(masks[""])
         if labels.max() >= len(PARTS):
-            raise UserError(f"{masks[''][0]} holds {labels.max()}. A label map holds CelebAMask-HQ's 0 to {len(PARTS) - 1}.")
+            raise UserError(
+                f"{masks[''][0]} holds {labels.max()}. A label map holds CelebAMask-HQ's 0 to {len(PARTS) - 1}."
+            )
         return labels.astype(np.uint8)
     painted = [(PARTS.index(part), _values(masks[part]) != 0) for part in PARTS if part in masks]
     if len({mask.shape for _, mask in painted}) > 1:
@@ -83,7 +85,11 @@ def procedural_face(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     ]
     shift = rng.normal(0, 3, 2)
     for part, x, y, across, down, colour in ellipses:
-        box = ((x, y) + shift + rng.normal(0, 1, 2)).tolist(), (rng.uniform(1.8, 2.2, 2) * (across, down)).tolist(), rng.normal(0, 3)
+        box = (
+            (np.array([x, y]) + shift + rng.normal(0, 1, 2)).tolist(),
+            (rng.uniform(1.8, 2.2, 2) * (across, down)).tolist(),
+            rng.normal(0, 3),
+        )
         cv2.ellipse(labels, box, (PARTS.index(part),), -1)
         cv2.ellipse(photo, box, colour.tolist(), -1)
     return cv2.convertScaleAbs(cv2.GaussianBlur(photo, (0, 0), 0.8) + rng.normal(0, 3, photo.shape)), labels

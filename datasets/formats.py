@@ -18,7 +18,7 @@ import numpy as np
 
 from sketchpipe.datasets.pools import BadRecord
 from sketchpipe.datasets.shapes import Lines
-from sketchpipe.strokes.svg_reader import read_centre_lines
+from sketchpipe.strokes.svg_reader import read_strokes
 
 MOST_POINTS = 200_000
 LINES_ABOVE_HEADING = 20
@@ -167,7 +167,7 @@ def read_npz(file: Path) -> Records:
 
 
 def read_svg(file: Path) -> Records:
-    lines = read_centre_lines(file)
+    lines = [stroke.points for stroke in read_strokes(file)]
     if lines:
         yield _record(str(file), lambda raw: (None, raw, file.resolve().parent.name), lines)
     else:

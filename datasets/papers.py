@@ -25,7 +25,10 @@ def photographed(rng: Generator, density: np.ndarray, textured: bool) -> np.ndar
             cv2.circle(darkness, speck, int(rng.random() < 0.15), contrast * rng.uniform(0.15, 0.7), -1)
     tint = 1 - np.array([0.03, 0.08, 0.22]) * rng.random(3) * (textured and rng.random() < 0.6)
     absorbed = rng.uniform(0.3, 1, 3) if rng.random() < 0.12 else np.ones(3)
-    planes = [light * (255 * float(own)) * (1 - darkness * float(taken)) for own, taken in zip(tint, absorbed / absorbed.max())]
+    planes = [
+        light * (255 * float(own)) * (1 - darkness * float(taken))
+        for own, taken in zip(tint, absorbed / absorbed.max())
+    ]
     picture = cv2.merge(planes)
     if rng.random() < 0.5:
         picture = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.3, 1.0))

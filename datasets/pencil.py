@@ -48,14 +48,18 @@ def choose_hand(rng: Generator) -> Hand:
 def go_over(rng: Generator, lines: Lines, hand: Hand, size: int) -> np.ndarray:
     """The optical density that the hand leaves, as it draws each line several times in short strokes."""
     points, starts = pack([resample(line[:, :2], SPACING) for line in lines])
-    marks, pressures, mark_starts = _strokes(np.ascontiguousarray(points[:, :2]), starts, hand, int(rng.integers(2**31)))
+    marks, pressures, mark_starts = _strokes(
+        np.ascontiguousarray(points[:, :2]), starts, hand, int(rng.integers(2**31))
+    )
     pixels, segments, _ = footprint(marks, mark_starts, size, size, 0.5)
     density = -np.log1p(-coverages(marks, pixels, segments, size) * pressures[segments].clip(0, 0.97))
     return np.bincount(pixels, density, size * size).reshape(size, size).astype(np.float32)
 
 
 @kernel
-def _strokes(points: np.ndarray, starts: np.ndarray, hand: Hand, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _strokes(
+    points: np.ndarray, starts: np.ndarray, hand: Hand, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     np.random.seed(seed)  # Numba's own generator, not NumPy's
     marks, mark_starts = np.empty((6 * MOST_PASSES * (len(points) + 16 * len(starts)), 4)), [0]
     for run in range(len(starts) - 1):
@@ -72,7 +76,11 @@ def _strokes(points: np.ndarray, starts: np.ndarray, hand: Hand, seed: int) -> t
             while first < last - 0.5:
                 span = last if steady else max(hand.reach / SPACING * np.random.uniform(0.5, 1.5), 4.0)
                 low, high = int(max(first, 0)), int(min(first + span, last))
-                if high > low and mark_starts[-1] + high - low + 8 < len(marks) and (number < 2 or np.random.random() < 0.8):
+                if (
+                    high > low
+                    and mark_starts[-1] + high - low + 8 < len(marks)
+                    and (number < 2 or np.random.random() < 0.8)
+                ):
                     beyond = 0.0 if steady else hand.overshoot * care
                     count = _stroke(line[low : high + 1], hand, stray, beyond, pressure, marks[mark_starts[-1] :])
                     mark_starts.append(mark_starts[-1] + count)
@@ -121,7 +129,7 @@ def _grains() -> list[np.ndarray]:
 def grain(rng: Generator, size: int) -> np.ndarray:
     """Fine noise of unit variance, cut from a sheet that is made once."""
     top, left = rng.integers(GRAIN_SIDE - size + 1, size=2)
-    return np.rot90(_grains()[rng.integers(len(_grains()))], rng.integers(4))[top : top + size, left : left + size]
+    return np.rot90(_grains()[rng.integers(len(_grains()))], int(rng.integers(4)))[top : top + size, left : left + size]
 
 
 def clutter(rng: Generator, lines: Lines, hand: Hand, size: int) -> np.ndarray:
@@ -138,7 +146,9 @@ def clutter(rng: Generator, lines: Lines, hand: Hand, size: int) -> np.ndarray:
         density += go_over(rng, _hatching(rng, lines), light, size)
     if rng.random() < 0.3:
         coarse = cv2.resize(density + 1, (size // 12,) * 2) * rng.standard_normal((size // 12,) * 2, np.float32)
-        smudges = cv2.resize(cv2.GaussianBlur(coarse, (0, 0), rng.uniform(0.5, 1.5)), (size, size), interpolation=cv2.INTER_CUBIC)
+        smudges = cv2.resize(
+            cv2.GaussianBlur(coarse, (0, 0), rng.uniform(0.5, 1.5)), (size, size), interpolation=cv2.INTER_CUBIC
+        )
         density += (smudges / smudges.std() - rng.uniform(0.3, 1.5)).clip(0) * (solid * rng.uniform(0.03, 0.25))
     return density
 
@@ -152,7 +162,9 @@ def _hatching(rng: Generator, lines: Lines) -> Lines:
     """A patch of shading beside a line: separate strokes, or one scribble."""
     host, gap, reach = lines[rng.integers(len(lines))], rng.uniform(1.2, 4), rng.uniform(5, 24)
     across = np.cumsum(rng.uniform(0.6, 1.4, rng.integers(6, 26))) * gap
-    ends = np.stack([np.column_stack([side * reach * rng.uniform(0.7, 1.1, len(across)), across]) for side in (-1, 1)], 1)
+    ends = np.stack(
+        [np.column_stack([side * reach * rng.uniform(0.7, 1.1, len(across)), across]) for side in (-1, 1)], 1
+    )
     ends[..., 0] += across[:, None] * rng.normal(0, 0.5)
     ends = ends @ rotation(rng.uniform(0, 2 * np.pi)) + host[rng.integers(len(host)), :2] + rng.normal(0, 6, 2)
     return list(ends) if rng.random() < 0.6 else list(np.stack([ends[:-1, 1], ends[1:, 0]], 1)) + list(ends)

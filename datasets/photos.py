@@ -25,7 +25,18 @@ LONGEST_SIDE = 1024  # px, to which a photo is reduced before it is cropped
 JPEG_QUALITY = 97
 # Those of scikit-image's photographs that are CC0 or in the public domain.
 BUNDLED = {
-    "train": ("camera.png", "chelsea.png", "coffee.png", "rocket.jpg", "coins.png", "brick.png", "grass.png", "gravel.png", "moon.png", "clock_motion.png"),
+    "train": (
+        "camera.png",
+        "chelsea.png",
+        "coffee.png",
+        "rocket.jpg",
+        "coins.png",
+        "brick.png",
+        "grass.png",
+        "gravel.png",
+        "moon.png",
+        "clock_motion.png",
+    ),
     "val": ("ihc.png",),
     "test": ("astronaut.png",),
 }
@@ -63,10 +74,12 @@ def read_photos(source: str, seed: int, archives: ExitStack) -> Pools:
         say("Using the photographs that come with scikit-image. For your own, give --source a folder.")
         return Pools({split: bundled(split) for split in SPLITS}, source)
     pools = Pools()
-    found = [_File(member) for member in list_members(Path(source), archives) if is_picture(member) and _opens(member, pools)]
+    found = [
+        _File(member) for member in list_members(Path(source), archives) if is_picture(member) and _opens(member, pools)
+    ]
     if not found:
         raise UserError(f"{source} has no photographs that can be read.{pools.first_bad()}")
-    say(f"Found {len(found):,} photographs; {pools.bad_records:,} bad record(s).{pools.first_bad()}")
+    say(f"Found {len(found):,} photographs; {pools.bad_summary()}")
     found.sort(key=lambda file: stable_hash(f"{seed} {file.identity}"))
     pools.items = {split: [file for file in found if split_of(file.identity) == split] for split in SPLITS}
     for split in share_out(pools.items):

@@ -27,6 +27,9 @@ class Pools:
         self.bad_records += 1
         self.bad += [record] if len(self.bad) < BAD_RECORDS_KEPT else []
 
+    def bad_summary(self) -> str:
+        return f"{self.bad_records:,} bad record(s).{self.first_bad()}"
+
     def first_bad(self) -> str:
         return "".join(f"\n  {bad.place}: {bad.reason}" for bad in self.bad[:BAD_RECORDS_SHOWN])
 

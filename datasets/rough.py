@@ -36,7 +36,9 @@ def make_sample(order: Order) -> Encoded:
     if published:
         pixels, ink, quality = papers.with_published_effects(rng, density), ink > 0.5, None
     else:
-        pixels = papers.photographed(rng, density, textured=not runs or rng.random() < (0.85 if hand.unevenness else 0.2))
+        pixels = papers.photographed(
+            rng, density, textured=not runs or rng.random() < (0.85 if hand.unevenness else 0.2)
+        )
         quality = 97 if rng.random() < 0.5 else int(rng.integers(55, 95))
     return encode(Sample(order.key, pixels, pack(runs), to_grey(ink)), size, used, quality)
 
@@ -53,7 +55,9 @@ def _compose(order: Order, hand: pencil.Hand) -> tuple[Lines, list]:
         used += [] if procedural else [drawing]
     if widened:
         for _ in range(rng.integers(0, 3)):
-            small = variation.vary_curvature(rng, order.items[rng.integers(2)].lines() if rng.random() < 0.8 else doodle(rng))
+            small = variation.vary_curvature(
+                rng, order.items[int(rng.integers(2))].lines() if rng.random() < 0.8 else doodle(rng)
+            )
             lines += fit_in_box(small, rng.uniform(0, order.size, 2), rng.uniform(50, 120))
         for _ in range(rng.integers(0, 4)):
             lines.append(_beside(rng, lines[rng.integers(len(lines))], clearance * rng.uniform(1.25, 2.8)))
@@ -69,7 +73,9 @@ def _beside(rng: Generator, line: np.ndarray, gap: float) -> np.ndarray:
 
 def _distinct(lines: Lines, size: int, clearance: float) -> Lines:
     """A line that goes over another, or over itself, is a rough pass and no part of a clean drawing."""
-    near, kept, thickness = np.zeros((size, size), np.uint8), [], round(2 * clearance)
+    near: np.ndarray = np.zeros((size, size), np.uint8)
+    kept: Lines = []
+    thickness = round(2 * clearance)
     for line in sorted(lines, key=length, reverse=True):
         points = resample(line, STEP).astype(np.int32)
         x, y = points[(points.min(1) >= 0) & (points.max(1) < size)].T

@@ -3,9 +3,9 @@
 import hashlib
 import io
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from webdataset.writer import TarWriter
 
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import Location
 from sketchpipe.strokes.geometry import Packed
 
 FORMAT_VERSION = 1
@@ -98,7 +99,7 @@ def decode(encoded: Encoded) -> Sample:
     return Sample(encoded["__key__"], pixels, Packed(rows[:, :3].astype(float), starts), target, labels, categories)
 
 
-def write_shard(file: Path, samples: Iterable[Encoded]) -> bytes:
+def write_shard(file: Location, samples: Iterable[Encoded]) -> bytes:
     content = io.BytesIO()
     with TarWriter(content, encoder=False, mtime=0, format="USTAR") as writer:
         for sample in samples:
@@ -107,7 +108,7 @@ def write_shard(file: Path, samples: Iterable[Encoded]) -> bytes:
     return content.getvalue()
 
 
-def write_manifest(folder: Path, shards: Sequence[Shard], settings: dict[str, Any]) -> None:
+def write_manifest(folder: Location, shards: Sequence[Shard], settings: dict[str, Any]) -> None:
     table = pa.Table.from_pylist([asdict(shard) for shard in shards])
     about = json.dumps({"format_version": FORMAT_VERSION, "settings": settings})
     content = io.BytesIO()
@@ -117,12 +118,12 @@ def write_manifest(folder: Path, shards: Sequence[Shard], settings: dict[str, An
 
 @dataclass(frozen=True)
 class DataSet:
-    folder: Path
+    folder: Location
     settings: dict[str, Any]
     shards: tuple[Shard, ...]
 
     @classmethod
-    def open(cls, folder: Path, kind: str = "clean") -> "DataSet":
+    def open(cls, folder: Location, kind: str = "clean") -> "DataSet":
         if not (folder / MANIFEST).is_file():
             raise UserError(
                 f"{folder} holds no finished data set. Run `sketchpipe build-data {kind}`, or name one with --data."
@@ -132,7 +133,10 @@ class DataSet:
             about = json.loads(table.schema.metadata[b"sketchpipe"])
             if about["format_version"] > FORMAT_VERSION:
                 raise UserError(f"{folder} was built by a newer sketchpipe. Upgrade to read it.")
-            return cls(folder.resolve(), about["settings"], tuple(Shard(**row) for row in table.to_pylist()))
+            shards = tuple(Shard(**row) for row in table.to_pylist())
+            if any(not re.fullmatch(r"(\w+/)+\w+\.tar", shard.path) for shard in shards):
+                raise ValueError("it names a shard outside its folder")
+            return cls(folder.resolve(), about["settings"], shards)
         except (pa.ArrowException, KeyError, TypeError, ValueError) as error:
             raise UserError(f"{folder / MANIFEST} is damaged ({error}). Delete it and run build-data again.") from error
 

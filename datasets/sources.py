@@ -55,7 +55,13 @@ class _Chosen(Sequence[Any]):
             return
         points = np.concatenate(record.lines)
         ends = np.cumsum([len(line) for line in record.lines], dtype=np.int32)
-        row = (rank, record.identity, record.category, (points - points[0]).astype(np.float32).tobytes(), ends.tobytes())
+        row = (
+            rank,
+            record.identity,
+            record.category,
+            (points - points[0]).astype(np.float32).tobytes(),
+            ends.tobytes(),
+        )
         self._database.execute("INSERT OR IGNORE INTO offered VALUES (?, ?, ?, ?, ?)", row)
         self._offered += 1
         if self._offered % self._wanted == 0:
@@ -68,7 +74,9 @@ class _Chosen(Sequence[Any]):
 
     def close_offers(self) -> "_Chosen":
         self._drop_surplus()
-        self._database.execute("CREATE TABLE kept AS SELECT identity, category, points, ends FROM offered ORDER BY rank")
+        self._database.execute(
+            "CREATE TABLE kept AS SELECT identity, category, points, ends FROM offered ORDER BY rank"
+        )
         (self._size,) = self._database.execute("SELECT count(*) FROM kept").fetchone()
         return self
 
@@ -94,7 +102,7 @@ def read_drawings(source: str, categories: Sequence[str], wanted: dict[str, int]
         chosen[split_of(record.identity)].offer(record, stable_hash(f"{seed} {record.identity}") >> 1)
     if not pools.records:
         raise UserError(f"{source} has no usable drawing.{pools.first_bad()}")
-    say(f"Read {pools.records:,} drawings from {len(files):,} file(s); {pools.bad_records:,} bad record(s).{pools.first_bad()}")
+    say(f"Read {pools.records:,} drawings from {len(files):,} file(s); {pools.bad_summary()}")
     pools.items = {split: own.close_offers() for split, own in chosen.items()}
     for split in share_out(pools.items):
         say(f"The source has too few drawings to hold any out, so the {split} split uses built-in doodles.")

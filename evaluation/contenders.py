@@ -1,88 +1,85 @@
-"""Whatever can stand on a leaderboard: a pen's weights, or a baseline."""
+"""Whatever can stand on a leaderboard: a model, a baseline, or a folder of another method's SVGs."""
 
-import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from sketchpipe.evaluation.skeleton import INKED, trace_skeleton
+from sketchpipe.evaluation.baselines import BASELINES, has_autotrace
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import locate
 from sketchpipe.files.pictures import Picture
-from sketchpipe.inference.finishing import Tracer
-from sketchpipe.inference.tracing import trace
-from sketchpipe.inference.vectorise import vectorise
-from sketchpipe.models.store import file_digest, find_weights, load_pen
+from sketchpipe.inference.artists import Artist
+from sketchpipe.inference.styling import apply_style, prepare_style
+from sketchpipe.models.store import RUN_WEIGHTS, Weights, digest_of, load_weights
 from sketchpipe.strokes.drawing import Drawing
-from sketchpipe.strokes.geometry import at_width, flatten_cubics, length
 from sketchpipe.strokes.stroke import Stroke
+from sketchpipe.strokes.svg_reader import DAMAGED, read_strokes
 
-AUTOTRACE_SHIFT = (0.25, -0.75)  # px: its coordinates run upwards and sit off the pixels' centres
+PIECES_PER_CURVE = 48
+Result = Drawing | np.ndarray  # strokes, or pixels
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
-    draw: Callable[[np.ndarray], Drawing]  # from grey pixels
+    run: Callable[[Picture, str], Result]  # from a sample's picture and key
+    task: str = ""  # a model's own: clean, rough, face or style
     weights: str = ""
+    pen: str = ""
+    finishing: bool | None = None
+    timed: bool = True
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return self.name, self.weights, self.pen, self.finishing
 
 
-def has_autotrace() -> bool:
-    return importlib.util.find_spec("autotrace") is not None
-
-
-def find_contender(name: str) -> Contender:
+def find_contender(name: str, pen: str | Path | None = None, finishing: bool = True) -> Contender:
     if name == "autotrace" and not has_autotrace():
         raise UserError("AutoTrace is not installed. In the project's folder, run: pip install '.[autotrace]'")
     if name in BASELINES:
-        return Contender(name, BASELINES[name])
-    file = find_weights(name)
-    return Contender(name, partial(_finished, partial(trace, load_pen(file))), file_digest(file))
+        return Contender(name, partial(_from_picture, BASELINES[name]), "style" if name == "opencv-pencil" else "")
+    folder = locate(name)
+    if isinstance(folder, Path) and not (folder / RUN_WEIGHTS).exists() and (files := sorted(folder.glob("*.svg"))):
+        digest = digest_of("".join(file.name + digest_of(file.read_bytes()) for file in files).encode())
+        return Contender(name, SvgFolder(folder.resolve()), weights=digest, timed=False)
+    weights = load_weights(name)
+    if weights.architecture == "style-unet":
+        prepare_style(weights)
+        return Contender(name, partial(_styled, weights), "style", weights.digest)
+    artist = Artist.load(name, pen, finishing)
+    follower = f"{artist.pen.name}@{artist.pen.digest}" if artist.pen else ""
+    return Contender(name, partial(_from_picture, artist), artist.task, weights.digest, follower, finishing)
 
 
-def _finished(tracer: Tracer, pixels: np.ndarray) -> Drawing:
-    return vectorise(Picture(pixels), tracer)
+def _from_picture(method: Callable[[Picture], Result], picture: Picture, _key: str) -> Result:
+    return method(picture)
 
 
-def _at_measured_width(drawing: Drawing, pixels: np.ndarray) -> Drawing:
-    """The ink's area over the length of line drawn."""
-    drawn = sum(length(stroke.run) for stroke in drawing.strokes)
-    return drawing.with_width(f"{(255 - pixels).sum() / 255 / max(drawn, 1):f}") if drawing.strokes else drawing
+def _styled(weights: Weights, picture: Picture, _key: str) -> np.ndarray:
+    return apply_style(picture, *prepare_style(weights)).pixels
 
 
-def _skeleton(pixels: np.ndarray) -> Drawing:
-    return _at_measured_width(vectorise(Picture(pixels), trace_skeleton, finishing=False), pixels)
+@dataclass(frozen=True)
+class SvgFolder:
+    """`KEY.svg` for each exported `KEY.png`. A missing file is an empty result."""
+
+    folder: Path
+
+    def __call__(self, picture: Picture, key: str) -> Drawing:
+        file, size = self.folder / f"{key}.svg", (picture.pixels.shape[1], picture.pixels.shape[0])
+        return Drawing(tuple(read_svg(file, size)) if file.is_file() else (), size)
 
 
-def run_autotrace(pixels: np.ndarray) -> list[np.ndarray]:
-    """AutoTrace's centre lines as chains of cubics. It needs a binary picture: it takes each grey as a colour."""
-    import autotrace
-
-    binary = np.dstack([np.where(255 - pixels > INKED, 0, 255).astype(np.uint8)] * 3)
-    traced = autotrace.Bitmap(binary).trace(
-        centerline=True, background_color=autotrace.Color(255, 255, 255), error_threshold=1.0
-    )
-    chains = []
-    for path in traced.paths:
-        curves = np.array([[(point.x, len(pixels) - point.y) for point in spline.points] for spline in path.splines])
-        for curve, spline in zip(curves, path.splines):
-            if spline.degree == 1:
-                curve[:] = np.linspace(curve[0], curve[3], 4)
-        chains += [curves + AUTOTRACE_SHIFT] if len(curves) else []
-    return chains
-
-
-def _autotrace(pixels: np.ndarray) -> Drawing:
-    strokes = (
-        Stroke(at_width(flatten_cubics(curves, np.full(len(curves), 16)), 1), curves)
-        for curves in run_autotrace(pixels)
-    )
-    return _at_measured_width(Drawing(tuple(strokes), (pixels.shape[1], pixels.shape[0])), pixels)
-
-
-BASELINES: dict[str, Callable[[np.ndarray], Drawing]] = {
-    "skeleton": _skeleton,
-    "skeleton-finished": partial(_finished, trace_skeleton),
-    "autotrace": _autotrace,
-}
+def read_svg(file: Path, size: tuple[int, int]) -> list[Stroke]:
+    try:
+        strokes = read_strokes(file, size, PIECES_PER_CURVE)
+        if not all(np.abs(stroke.run).max() < 100 * max(size) for stroke in strokes):
+            raise ValueError("a line lies far off the page")
+        return strokes
+    except DAMAGED as error:
+        raise UserError(f"{file} cannot be read as SVG ({error}). Write it again.") from error

@@ -5,47 +5,65 @@ import io
 import math
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from sketchpipe.files.atomic import write_atomically
-from sketchpipe.files.errors import UserError
 
 Row = dict[str, Any]
 
-LEADERBOARD, SAMPLES = "leaderboard.csv", "samples.parquet"
-SCORES = ("chamfer", "perceptual", "centre_line_px", "f_1px", "stroke_match", "strokes", "curves", "seconds")
-WITH_ERRORS = ("chamfer", "perceptual", "centre_line_px", "stroke_match")
-COLUMNS = (
-    *("model", "suite", "resolution", *SCORES, *(f"{score}_se" for score in WITH_ERRORS)),
-    *("samples", "failures", "data", "weights", "vgg", "version"),
+FIRST = ("model", "suite", "resolution", "chamfer", "perceptual")
+WINDOWS = ("window_p10", "window_p50", "window_p90")
+SCORES = (
+    *("chamfer", "perceptual", "centre_line_px", "f_1px", "f_2px", "stroke_match"),
+    *("hausdorff", "f_score", "length_ratio", "edge_agreement", "white_share", "contrast_change"),
+    *("strokes", "curves", "seconds", *WINDOWS),
 )
+WITH_ERRORS = ("chamfer", "perceptual", "centre_line_px", "f_2px", "stroke_match", "edge_agreement")
+MADE_BY = ("data", "weights", "pen", "finishing", "vgg")
+COLUMNS = (*FIRST[:3], *SCORES, *(f"{score}_se" for score in WITH_ERRORS), "samples", "failures", *MADE_BY, "version")
 SHOWN = ("model", "resolution", *SCORES, "failures")
+SKETCH_COLUMNS = (
+    "sketch",
+    "resolution",
+    "model",
+    "chamfer",
+    "hausdorff",
+    "f_score",
+    "length_ratio",
+    "variant",
+    "artist",
+)
+
+
+def badness(row: Row) -> float:
+    """What a suite ranks by."""
+    return float(-row["edge_agreement"] if row.get("chamfer") is None else row["chamfer"])
 
 
 def summarise(samples: Sequence[Row]) -> list[Row]:
-    """For each model, best first: a row for each resolution, then their mean."""
+    """For each suite and model, best first: a row for each resolution, then their mean."""
     groups: dict[str, dict[str, list[Row]]] = {}
     for sample in samples:
         groups.setdefault(sample["model"], {}).setdefault(sample["resolution"], []).append(sample)
     boards = [
-        [*(_row([group], resolution) for resolution, group in own.items()), _row(list(own.values()), "mean")]
+        [*(mean_row([own[size]], size) for size in sorted(own, key=_by_size)), mean_row(list(own.values()), "mean")]
         for own in groups.values()
     ]
-    return [row for board in sorted(boards, key=lambda board: board[-1]["chamfer"]) for row in board]
+    return [
+        row for board in sorted(boards, key=lambda board: (board[-1]["suite"], badness(board[-1]))) for row in board
+    ]
 
 
-def _row(groups: Sequence[Sequence[Row]], resolution: str) -> Row:
+def _by_size(resolution: str) -> float:
+    return int(resolution) if resolution.isdigit() else math.inf
+
+
+def mean_row(groups: Sequence[Sequence[Row]], resolution: str) -> Row:
     """The mean of the groups' means. Groups are independent, so their variances add."""
-    first = groups[0][0]
-    row: Row = dict.fromkeys(COLUMNS) | {key: first[key] for key in ("model", "suite", "data", "weights", "vgg")}
+    row: Row = dict.fromkeys(COLUMNS) | {key: groups[0][0].get(key) for key in ("model", "suite", *MADE_BY)}
     for score in SCORES:
-        if first[score] is not None:
-            values = [np.array([sample[score] for sample in group], float) for group in groups]
+        known = ([sample[score] for sample in group if sample.get(score) is not None] for group in groups)
+        if values := [np.array(own, float) for own in known if own]:
             row[score] = float(np.mean([own.mean() for own in values]))
             if score in WITH_ERRORS and min(map(len, values)) > 1:
                 row[f"{score}_se"] = math.sqrt(sum(own.var(ddof=1) / len(own) for own in values)) / len(values)
@@ -54,33 +72,30 @@ def _row(groups: Sequence[Sequence[Row]], resolution: str) -> Row:
     return row | counts | {"resolution": resolution, "version": version("sketchpipe")}
 
 
-def _cell(value: object, digits: int) -> str:
+def filled(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
+    return [column for column in columns if any(row.get(column) not in (None, "") for row in rows)]
+
+
+def cell(value: object, digits: int = 4) -> str:
     return f"{value:.{digits}g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
-def require_replaceable(folder: Path) -> None:
-    """Earlier results may be replaced; a user's own files of the same names may not."""
-    board = folder / LEADERBOARD
-    ours = board.is_file() and board.read_bytes().startswith(",".join(COLUMNS[:6]).encode())
-    if folder.is_file() or (not ours and (board.exists() or (folder / SAMPLES).exists())):
-        raise UserError(f"{folder} holds files that `evaluate` did not write. Give --out another folder.")
+def csv_bytes(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
+    """Without the columns that this suite leaves empty."""
+    kept = [column for column in columns if column in FIRST or filled(rows, [column])]
+    text = io.StringIO()
+    lines = ([cell(_inert(row.get(column)), 6) for column in kept] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows([kept, *lines])
+    return text.getvalue().encode(errors="replace")
 
 
-def write_results(folder: Path, board: Sequence[Row], samples: Sequence[Row]) -> None:
-    text, table = io.StringIO(), io.BytesIO()
-    lines = ([_inert(_cell(row[column], 6)) for column in COLUMNS] for row in board)
-    csv.writer(text, lineterminator="\n").writerows([COLUMNS, *lines])
-    pq.write_table(pa.Table.from_pylist(list(samples)), table)
-    write_atomically(folder / LEADERBOARD, text.getvalue().encode())
-    write_atomically(folder / SAMPLES, table.getvalue())
-
-
-def format_table(board: Sequence[Row]) -> str:
-    lines = [list(SHOWN), *([_cell(row[column], 4) for column in SHOWN] for row in board)]
+def format_table(rows: Sequence[Row], columns: Sequence[str] = SHOWN) -> str:
+    kept = filled(rows, columns)
+    lines = [kept, *([cell(row.get(column)) for column in kept] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines)]
-    return "\n".join("  ".join(cell.ljust(width) for cell, width in zip(line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(text.ljust(width) for text, width in zip(line, widths)).rstrip() for line in lines)

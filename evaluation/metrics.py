@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 
 from sketchpipe.strokes.geometry import at_width, pack, resample
@@ -17,26 +17,32 @@ SAME_LINE = 2.0  # px
 
 def chamfer(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> float:
     """Both redrawn 1 px wide: the mean of the two mean distances between ink pixels, over the long edge."""
-    ours, theirs = (
-        rasterise([at_width(run, 1) for run in runs], size) > INKED for runs in (result, truth)
-    )
-    if not (ours.any() and theirs.any()):
-        return 1.0
-    there, back = distance_transform_edt(~theirs)[ours].mean(), distance_transform_edt(~ours)[theirs].mean()
-    return float((there + back) / 2 / max(size))
+    ours, theirs = (rasterise([at_width(run, 1) for run in runs], size) > INKED for runs in (result, truth))
+    found = pixel_distances(ours, theirs)
+    return float(sum(own.mean() for own in found) / 2 / max(size)) if found else 1.0
+
+
+def pixel_distances(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    """From each ink pixel of either mask to the other's nearest. Nothing if either is blank."""
+    if not (first.any() and second.any()):
+        return []
+    return [
+        cv2.distanceTransform((~other).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[own].astype(float)
+        for own, other in ((first, second), (second, first))
+    ]
 
 
 def centre_line_scores(
     result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]
 ) -> dict[str, float]:
-    """The mean distance between the centre lines, the F-score at 1 px, and how well strokes correspond one to one."""
+    """The mean distance between the centre lines, their F-scores, and how well strokes correspond one to one."""
     if not result:
-        return {"centre_line_px": float(max(size)), "f_1px": 0.0, "stroke_match": 0.0}
+        return {"centre_line_px": float(max(size)), "f_1px": 0.0, "f_2px": 0.0, "stroke_match": 0.0}
     ours, theirs = _samples(result), _samples(truth)
     (stray, our_purity), (missed, their_purity) = _towards(ours, theirs), _towards(theirs, ours)
     return {
         "centre_line_px": float(stray.mean() + missed.mean()) / 2,
-        "f_1px": _harmonic_mean(float(np.mean(stray <= 1)), float(np.mean(missed <= 1))),
+        **{f"f_{px}px": _harmonic_mean(float(np.mean(stray <= px)), float(np.mean(missed <= px))) for px in (1, 2)},
         "stroke_match": _harmonic_mean(our_purity, their_purity),
     }
 

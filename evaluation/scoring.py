@@ -1,50 +1,32 @@
-"""Every contender on every sample of a shard."""
+"""Every contender on every case of one part of a suite."""
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-
-from sketchpipe.datasets.shards import DataSet, Shard, decode
 from sketchpipe.evaluation.contenders import Contender
-from sketchpipe.evaluation.leaderboard import Row
-from sketchpipe.evaluation.metrics import centre_line_scores, chamfer
-from sketchpipe.models.vgg import Vgg
-from sketchpipe.strokes.writers import render
+from sketchpipe.evaluation.leaderboard import WINDOWS, Row
+from sketchpipe.evaluation.suites import Suite
+from sketchpipe.strokes.drawing import Drawing
+
+_warmed: set[tuple[Any, ...]] = set()
 
 
-def score_shard(data: DataSet, contenders: Sequence[Contender], vgg: Vgg | None, shard: Shard) -> list[Row]:
-    samples = [decode(encoded) for encoded in data.read(shard)]
-    for contender in contenders:  # loading compiled code is no part of a picture's time
-        contender.draw(samples[0].pixels)
-    rows = []
-    for sample in samples:
-        truth, target = sample.truth.runs(), vgg.relu3_3(sample.pixels) if vgg else None
+def score_part(suite: Suite, contenders: Sequence[Contender], part: Any) -> list[Row]:
+    rows, cases = [], suite.cases(part)[::-1]
+    while cases:
+        case = cases.pop()  # it may hold large features, which then go
         for contender in contenders:
+            if contender.identity not in _warmed:  # loading compiled code is no part of a picture's time
+                contender.run(case.picture, case.key)
+                _warmed.add(contender.identity)
             began = time.perf_counter()
-            drawing = contender.draw(sample.pixels)
-            seconds = time.perf_counter() - began
-            runs, perceptual = [stroke.run for stroke in drawing.strokes], None
-            if vgg and target is not None:
-                perceptual = float(
-                    (vgg.relu3_3(np.array(render(drawing, taper=True).convert("L"))) - target).abs().mean()
-                )
-            rows.append(
-                {
-                    "model": contender.name,
-                    "suite": data.settings["kind"] + ("" if shard.split == "test" else f"-{shard.split}"),
-                    "resolution": str(shard.resolution or "mixed"),
-                    "sample": sample.key,
-                    "chamfer": chamfer(runs, truth, drawing.size),
-                    "perceptual": perceptual,
-                    **centre_line_scores(runs, truth, drawing.size),
-                    "strokes": len(runs),
-                    "curves": drawing.curve_count,
-                    "seconds": seconds,
-                    "failed": not runs,
-                    "data": data.fingerprint,
-                    "weights": contender.weights,
-                    "vgg": vgg.name if vgg else "",
-                }
-            )
+            result = contender.run(case.picture, case.key)
+            row: Row = {"model": contender.name, "suite": suite.name, "resolution": case.resolution, "sample": case.key}
+            row |= {"seconds": time.perf_counter() - began if contender.timed else None, "failed": False}
+            if isinstance(result, Drawing):
+                row |= {"strokes": len(result.strokes), "curves": result.curve_count, "failed": not result.strokes}
+                row |= dict(zip(WINDOWS, result.moves.window_spread() if result.moves else ()))
+            made_by = {"weights": contender.weights, "pen": contender.pen, "finishing": contender.finishing}
+            rows.append(row | case.score(contender, result) | made_by | {"data": suite.fingerprint})
     return rows

@@ -5,11 +5,14 @@ import secrets
 from pathlib import Path
 
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import BucketPath, Location
 
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Location, content: bytes) -> None:
+    if isinstance(path, BucketPath):
+        return path.write_bytes(content)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
@@ -18,8 +21,17 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def append(path: Location, content: bytes) -> None:
+    if isinstance(path, BucketPath):
+        return path.write_bytes((path.read_bytes() if path.is_file() else b"") + content)
+    with path.open("ab") as file:
+        file.write(content)
 
 
 def write_result(path: Path, content: bytes, source: Path | None) -> None:

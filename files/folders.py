@@ -3,18 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from sketchpipe.files.atomic import PARTIAL_SUFFIX, write_atomically
+from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import Location
+from sketchpipe.files.locks import lock_folder
 
-LOCK = ".lock"
 
-
-def read_record(file: Path) -> dict[str, Any]:
+def read_record(file: Location) -> dict[str, Any]:
     try:
         record = json.loads(file.read_bytes())
     except ValueError as error:
@@ -24,37 +21,32 @@ def read_record(file: Path) -> dict[str, Any]:
     return record
 
 
-def write_record(file: Path, record: Mapping[str, Any]) -> None:
+def write_record(file: Location, record: Mapping[str, Any]) -> None:
     write_atomically(file, (json.dumps(record, indent=2) + "\n").encode())
 
 
 @contextmanager
-def claim_folder(record_file: Path, settings: Mapping[str, Any]) -> Iterator[None]:
+def claim_folder(record_file: Location, settings: Mapping[str, Any]) -> Iterator[None]:
     """Lock the record's folder for one job. It must be empty, or hold an earlier job with the same settings."""
     folder = record_file.parent
-    if folder.is_file():
-        raise UserError(f"{folder} is a file. Give --out a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not record_file.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+    if folder.is_dir() and not record_file.exists() and any(entry.name[0] != "." for entry in folder.iterdir()):
         raise UserError(f"{folder} already holds other files. Give --out a new or empty folder.")
-    lock = FileLock(folder / LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"Another command is using {folder}. Wait for it, or give --out another folder.") from None
-    try:
+    with lock_folder(folder):
         if record_file.exists():
             _require_same(folder, read_record(record_file).get("settings", {}), json.loads(json.dumps(settings)))
         else:
             write_record(record_file, {"settings": settings})
-        for leftover in folder.rglob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink()
         yield
-    finally:
-        lock.release()
 
 
-def _require_same(folder: Path, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+def require_visible(contents: Mapping[Location, bytes]) -> None:
+    """For a node to run: it must see these files as the command's own machine does."""
+    for file, content in contents.items():
+        if not file.is_file() or file.read_bytes() != content:
+            raise UserError(f"it cannot see {file.parent}. Use a shared mount, or s3://, for --data and --out.")
+
+
+def _require_same(folder: Location, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     changes = [f"{key} was {old.get(key)}, now {value}" for key, value in new.items() if old.get(key) != value]
     if changes:
         raise UserError(

@@ -17,8 +17,6 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".gif", "
 LEAST_DPI = 10  # files with no resolution often claim 0 or 1
 LIGHT_INK, DARK_INK = 200, 128
 
-PictureLike = str | Path | np.ndarray | Image.Image | bytes
-
 
 @dataclass(frozen=True)
 class Picture:
@@ -36,7 +34,12 @@ class Picture:
         return f"Drawn by sketchpipe from {zlib.crc32(np.ascontiguousarray(self.pixels).data):08x}"
 
 
+PictureLike = str | Path | np.ndarray | Image.Image | bytes | Picture
+
+
 def read_picture(source: PictureLike) -> Picture:
+    if isinstance(source, Picture):
+        return source
     if isinstance(source, np.ndarray):
         return _from_image(Image.fromarray(_array_as_bytes(source)), None)
     if isinstance(source, bytes):
@@ -57,6 +60,10 @@ def decode_picture(name: str, content: bytes) -> Picture:
 
 def to_rgb(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+
+
+def to_luma(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 2 else np.asarray(Image.fromarray(pixels).convert("L"))
 
 
 def _open(source: Path | io.BytesIO, file: Path) -> Picture:

@@ -122,7 +122,11 @@ def _align(crop: Crop, labels: np.ndarray) -> Crop | None:
 
     def centre_of(parts: int | tuple[int, ...], least: int) -> complex | None:
         rows, columns = np.nonzero(np.isin(labels, parts))
-        return complex(crop.to_photo(2 * np.array(np.median(columns) + 1j * np.median(rows)) + 1 + 1j)) if len(rows) >= least else None
+        return (
+            complex(crop.to_photo(2 * np.array(np.median(columns) + 1j * np.median(rows)) + 1 + 1j))
+            if len(rows) >= least
+            else None
+        )
 
     left, right, mouth = centre_of(LEFT_EYE, 5), centre_of(RIGHT_EYE, 5), centre_of(MOUTH, 25)
     eyes = (left + right) / 2 if left and right else centre_of(GLASSES, 100) or left or right

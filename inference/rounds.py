@@ -11,7 +11,7 @@ from torch import Tensor
 from sketchpipe.models.paper_pen import PaperPen, Scene
 from sketchpipe.models.paper_window import advance, pasting, resample
 from sketchpipe.models.renderers import render_exactly
-from sketchpipe.strokes.moves import Moves
+from sketchpipe.strokes.moves import FIRST_WINDOW, Moves
 
 COVERED, FORGIVEN_PIXELS = 0.95, 5
 STUCK_CHECKS = 3
@@ -43,14 +43,15 @@ def draw_in_rounds(pen: PaperPen, task: str, memory_steps: int, ink: np.ndarray,
     side, inked, rng = ink.shape[-1], ink.max(0) > 0, np.random.default_rng(seed)
     scene = pen.survey(torch.tensor(ink[None], dtype=torch.float32), torch.tensor([[float(side)]]))
     canvas, window, schedule = torch.zeros(1, 1, side, side), pen.shape.first_window, SCHEDULES[task]
+    if window < FIRST_WINDOW and schedule.rounds > 1:  # smaller cells get the same steps in more, shorter rounds
+        most = int(np.clip(3 * (side / window) ** 2, schedule.rounds, schedule.rounds * (FIRST_WINDOW / window) ** 2))
+        schedule = schedule._replace(rounds=most, steps=max(round(schedule.steps * (window / FIRST_WINDOW) ** 2), 40))
     if task == "clean":
         jumps = _to_undrawn_cells(inked, canvas[0, 0].numpy(), int(window), rng)
     else:
         jumps = _at_random(inked, window, rng)
-    # A pen with a smaller window jumps between smaller cells, and so gets as many more rounds.
-    most = round(schedule.rounds * (128 / window) ** 2) if schedule.rounds > 1 else 1
     rounds, cursors = [], []
-    for _, cursor in zip(range(most), jumps):
+    for _, cursor in zip(range(schedule.rounds), jumps):
         rounds.append(_draw_round(pen, scene, canvas, cursor, schedule, memory_steps))
         cursors.append(cursor[::-1] / side)
     return Moves(rounds, np.array(cursors), side, window)
@@ -75,7 +76,9 @@ def _draw_round(
     return np.array(rows)
 
 
-def _to_undrawn_cells(inked: np.ndarray, canvas: np.ndarray, cell: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _to_undrawn_cells(
+    inked: np.ndarray, canvas: np.ndarray, cell: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
     """Starting places, until every cell is covered. The caller draws on `canvas` between them."""
     yield start_on_ink(inked, cell, rng)
     edges = np.arange(0, len(inked), cell)

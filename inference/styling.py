@@ -92,7 +92,9 @@ def apply_style(picture: Picture, network: StyleUNet, medium: Medium) -> Sketch:
     output = torch.from_numpy(run_whole(network, photo[0].numpy() - 0.5)[0])[None]
     tones = apply_output_rule(medium.output, output, at_usual_contrast(photo))[0].clamp(0, 1).permute(1, 2, 0).numpy()
     pixels = cv2.resize(_on_paper(tones, medium), (width, height), interpolation=cv2.INTER_CUBIC)
-    return Sketch(pixels, picture.file and picture.file.resolve(), picture.dpi, picture.signature)
+    return Sketch(
+        pixels, picture.file and picture.file.resolve(), picture.dpi, picture.signature.replace("Drawn", "Styled")
+    )
 
 
 def _on_paper(tones: np.ndarray, medium: Medium) -> np.ndarray:

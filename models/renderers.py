@@ -4,6 +4,7 @@ The numbers, all from 0 to 1: the start, the control point as a share of the cho
 column; the widths at both ends; and the opacities there.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import cv2
@@ -46,7 +47,7 @@ def render_analytically(strokes: Tensor, side: int) -> Tensor:
     # At the nearest point the distance does not change with t, so t needs no gradient.
     t = _deepest_time(pixels.detach(), velocity.detach(), bend.detach(), radii.detach())
     distance = ((pixels - t * (velocity + t * bend)).square().sum(1, keepdim=True) + 1e-8).sqrt()
-    radius, opacity = (torch.lerp(*ends.chunk(2, 1), t) for ends in (radii, opacities))
+    radius, opacity = (torch.lerp(ends[:, :1], ends[:, 1:], t) for ends in (radii, opacities))
     covered = ((distance + 0.5).minimum(radius) - (distance - 0.5).maximum(-radius)).relu()
     return (covered * opacity).view(-1, side, side)
 
@@ -81,7 +82,7 @@ class NeuralRenderer(Network):
     def __init__(self, shape: RendererShape) -> None:
         super().__init__(shape)
         sizes = (STROKE_VALUES, 512, 1024, 2048, 4096)
-        self.expand = nn.Sequential(*(m for pair in zip(sizes, sizes[1:]) for m in (nn.Linear(*pair), nn.ReLU())))
+        self.expand = nn.Sequential(*(m for pair in itertools.pairwise(sizes) for m in (nn.Linear(*pair), nn.ReLU())))
         self.enlarge = nn.Sequential()
         for inputs, middle, outputs in ((16, 32, 32), (8, 16, 16), (4, 8, 4)):
             first, second = nn.Conv2d(inputs, middle, 3, padding=1), nn.Conv2d(middle, outputs, 3, padding=1)

@@ -15,10 +15,12 @@ from safetensors import SafetensorError
 
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import Location, locate
 
 FORMAT_VERSION = 1
 RUN_WEIGHTS = "weights.safetensors"
 SHIPPED = Path(__file__).parent / "weights"
+STYLES = ("pencil", "traced", "charcoal", "quilt", "color")
 ARCHITECTURES = {
     "fast-pen": "a fast pen",
     "paper-pen": "a published pen",
@@ -39,7 +41,7 @@ class Weights:
     name: str = ""
     digest: str = ""
 
-    def save(self, file: Path) -> None:
+    def save(self, file: Location) -> None:
         about = {"architecture": self.architecture, "shape": self.shape, "notes": self.notes}
         halves = {name: np.ascontiguousarray(tensor, np.float16) for name, tensor in self.tensors.items()}
         metadata = {"sketchpipe": json.dumps({"format_version": FORMAT_VERSION, **about})}
@@ -64,11 +66,12 @@ def shipped_names() -> list[str]:
     return sorted(file.stem for file in SHIPPED.glob("*.safetensors"))
 
 
-def find_weights(model: str | Path) -> Path:
+def find_weights(model: str | Location) -> Location:
     """The file behind a shipped name, a run folder or a path."""
     if model in shipped_names():
         return SHIPPED / f"{model}.safetensors"
-    file = Path(model) / RUN_WEIGHTS if Path(model).is_dir() else Path(model)
+    file = locate(model)
+    file = file / RUN_WEIGHTS if file.is_dir() else file
     if not file.is_file():
         names = ", ".join(shipped_names())
         raise UserError(f"There is no model {file}. Give a shipped name ({names}), a run folder or a weights file.")
@@ -79,13 +82,13 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
-def load_weights(model: str | Path) -> Weights:
+def load_weights(model: str | Location) -> Weights:
     file = find_weights(model)
     return _load(str(model), file.resolve(), file.stat().st_mtime_ns, file.stat().st_size)
 
 
 @lru_cache(maxsize=8)
-def _load(model: str, file: Path, *_version: int) -> Weights:
+def _load(model: str, file: Location, *_version: int) -> Weights:
     content = file.read_bytes()
     try:
         tensors = safetensors.numpy.load(content)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import Location
 from sketchpipe.models.networks import Network
 from sketchpipe.models.store import Weights, digest_of, find_weights, load_weights
 
@@ -67,10 +68,10 @@ def load_vgg(choice: str | Path) -> Weights:
     return weights.require("vgg")
 
 
-def _read_imagenet(file: Path) -> Weights:
+def _read_imagenet(file: Location) -> Weights:
     content = file.read_bytes()
     try:
-        if file.suffix == ".safetensors":
+        if file.name.endswith(".safetensors"):
             stored = safetensors.torch.load(content)
         else:
             stored = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)

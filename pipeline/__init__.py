@@ -6,13 +6,26 @@ from typing import TYPE_CHECKING, Any
 from sketchpipe.files.errors import UserError
 
 if TYPE_CHECKING:
+    from sketchpipe.pipeline.ablating import ablate
     from sketchpipe.pipeline.building import build_data
     from sketchpipe.pipeline.drawing import draw
     from sketchpipe.pipeline.evaluating import evaluate
+    from sketchpipe.pipeline.inspecting import inspect
+    from sketchpipe.pipeline.serving import studio
+    from sketchpipe.pipeline.stylizing import stylize
     from sketchpipe.pipeline.training import train
 
-__all__ = ["UserError", "build_data", "draw", "evaluate", "train"]
-_MODULES = {"build_data": "building", "draw": "drawing", "evaluate": "evaluating", "train": "training"}
+__all__ = ["UserError", "ablate", "build_data", "draw", "evaluate", "inspect", "studio", "stylize", "train"]
+_MODULES = {
+    "build_data": "building",
+    "draw": "drawing",
+    "evaluate": "evaluating",
+    "train": "training",
+    "stylize": "stylizing",
+    "ablate": "ablating",
+    "inspect": "inspecting",
+    "studio": "serving",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from sketchpipe.cluster.cores import map_on_cores
@@ -17,6 +18,7 @@ from sketchpipe.datasets.sources import read_drawings
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import claim_folder
+from sketchpipe.files.locations import Location, locate
 from sketchpipe.files.messages import progress, say
 from sketchpipe.pipeline.places import DATA
 
@@ -27,14 +29,14 @@ def build_data(
     kind: str = "clean",
     *,
     source: str | Path | None = None,
-    out: str | Path | None = None,
+    out: str | Location | None = None,
     count: int | None = None,
     seed: int = 0,
     categories: Sequence[str] = (),
     look: str = "varied",
     nodes: int | None = None,
     address: str | None = None,
-) -> Path:
+) -> Location:
     """Write `count` training samples, a validation split and the test sets, and return their folder.
 
     Run again, it writes only the shards that are missing or damaged.
@@ -47,7 +49,7 @@ def build_data(
         raise UserError("--count must be at least 1, and --seed at least 0.")
     if categories and source != "quickdraw":
         raise UserError("--category chooses what --source quickdraw downloads. For files, name them with --source.")
-    placement, folder = Placement.from_options(nodes, address), Path(out or DATA / kind)
+    placement, folder = Placement.from_options(nodes, address), locate(out or DATA / kind)
     source = str(source or KINDS[kind].built_in)
 
     with ExitStack() as held:
@@ -60,12 +62,12 @@ def build_data(
         earlier = DataSet.open(folder).shards if (folder / MANIFEST).exists() else ()
         jobs = plan(folder.resolve(), pools, settings, {shard.path: shard.sha256 for shard in earlier})
         total, shards, done, began = count_samples(pools, settings), [], 0, time.monotonic()
+        spread = partial(map_jobs, placement.sharing(folder / "build.json")) if placement.uses_ray else map_on_cores
         with progress("Rendering", total) as show:
-            for shard in map_jobs(placement, build_shard, jobs) if placement.uses_ray else map_on_cores(build_shard, jobs):
+            for shard in spread(build_shard, jobs):
                 shards.append(shard)
                 done += shard.samples
                 show(done, "samples")
-        DataSet(folder, settings, tuple(shards)).require_present(shards)  # a node may have had a disk of its own
         about = {"source": Path(source).resolve().name, "records": pools.records, "bad_records": pools.bad_records}
         write_manifest(folder, shards, settings | about | {"categories": pools.categories})
     rate = total / (time.monotonic() - began)

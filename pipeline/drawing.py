@@ -36,7 +36,9 @@ def draw(
     if drawing.strokes:
         return drawing
     if drawing.moves:
-        raise UserError(f"{model} drew nothing on {picture.name}: the picture is blank, or the pen needs more training.")
+        raise UserError(
+            f"{model} drew nothing on {picture.name}: the picture is blank, or the pen needs more training."
+        )
     if artist.task == "face":
         raise UserError(f"{picture.name} shows no face that could be found. Crop it to one upright face.")
     raise UserError(f"{picture.name} is blank: it has no lines to draw.")

@@ -1,10 +1,9 @@
-"""`train`: shards to a pen."""
+"""`train`: shards to a model."""
 
-import shutil
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +11,11 @@ import torch
 
 from sketchpipe.cluster.launch import Placement, run_on_workers
 from sketchpipe.datasets.loader import require_samples_for
-from sketchpipe.datasets.shards import DataSet
+from sketchpipe.datasets.shards import MANIFEST, DataSet
+from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import claim_folder, read_record
+from sketchpipe.files.locations import Location, locate
 from sketchpipe.files.messages import progress, say
 from sketchpipe.models.store import Weights, load_weights
 from sketchpipe.models.vgg import load_vgg
@@ -40,21 +41,21 @@ REMEDIES = {
 def train(
     recipe: str | Path = "quick",
     *,
-    data: str | Path | None = None,
-    out: str | Path | None = None,
+    data: str | Location | None = None,
+    out: str | Location | None = None,
     steps: int | None = None,
     seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     nodes: int | None = None,
     address: str | None = None,
-) -> Path:
+) -> Location:
     """Train a recipe, or resume it, and return the run's folder. `settings` changes the recipe, as `--set` does.
 
     Ctrl-C saves a checkpoint and then raises KeyboardInterrupt.
     """
     options = {key: value for key, value in (("steps", steps), ("seed", seed)) if value is not None}
     resolved, name = resolve_recipe(str(recipe), {**options, **(settings or {})}), Path(recipe).stem
-    placement, folder = Placement.from_options(nodes, address), Path(out or RUNS / name)
+    placement, folder = Placement.from_options(nodes, address), locate(out or RUNS / name)
     parts = {setting: _load_part(resolved, setting, model) for setting, model in resolved.parts.items()}
     dataset = _open_data(resolved, data, nodes or 1)
     run = RunFolder(folder.resolve())
@@ -72,18 +73,19 @@ def train(
             else f"Training the {name} recipe on {source}, into {folder}."
         )
         run.update_record(data=dataset and dataset.settings, step=start)
-        run.forget_after(start)
+        run.log.forget_after(start)
         with _stop_on_signal(run, start), _follow_log(run, start, resolved.steps):
             if placement.uses_ray:
-                run_on_workers(placement, partial(train_worker, job), run.path / ".ray", torch.cuda.device_count())
-                shutil.rmtree(run.path / ".ray", ignore_errors=True)
+                shared = [run.record, *([dataset.folder / MANIFEST] if dataset else [])]
+                run_on_workers(placement.sharing(*shared), partial(train_worker, job), torch.cuda.device_count())
             else:
                 train_worker(job)
         if (reached := saved_step(run.checkpoint)) < resolved.steps:
             say(f"Stopped with a checkpoint at step {reached}. Run the same command to go on.")
             raise KeyboardInterrupt
-    scores = ", ".join(f"{key[4:]} {value:.3g}" for key, value in run.logged()[-1].items() if key.startswith("val_"))
-    say(f"Finished. On held-out samples: {scores}.\nUse it: sketchpipe {USES.get(resolved.kind, 'draw PICTURE --model ')}{folder}")
+    scores = ", ".join(f"{key[4:]} {value:.3g}" for key, value in run.log.rows()[-1].items() if key.startswith("val_"))
+    use = USES.get(resolved.kind, "draw PICTURE --model ")
+    say(f"Finished. On held-out samples: {scores}.\nUse it: sketchpipe {use}{folder}")
     return folder
 
 
@@ -94,11 +96,11 @@ def _load_part(recipe: Recipe, setting: str, model: str) -> Weights:
         raise UserError(f"{error} {REMEDIES.get(setting, '')}".strip()) from None
 
 
-def _open_data(recipe: Recipe, data: str | Path | None, workers: int) -> DataSet | None:
+def _open_data(recipe: Recipe, data: str | Location | None, workers: int) -> DataSet | None:
     if not recipe.data_kinds:
         return None
     usual = recipe.data_kinds[0]
-    dataset = DataSet.open(Path(data or DATA / usual), usual)
+    dataset = DataSet.open(locate(data or DATA / usual), usual)
     if dataset.settings["kind"] not in recipe.data_kinds:
         raise UserError(f"{data} holds {dataset.settings['kind']} data. This recipe needs `build-data {usual}`.")
     dataset.require_present(dataset.split("train") + dataset.split("val"))
@@ -111,9 +113,9 @@ def _stop_on_signal(run: RunFolder, start: int) -> Iterator[None]:
     """The first signal asks the loop to save and stop. A second, or one before there is any progress, ends it now."""
 
     def request_stop(*_: object) -> None:
-        if run.stop_request.exists() or not any(row["step"] > start for row in run.logged()):
+        if run.stop_request.exists() or not any(row["step"] > start for row in run.log.rows(last=1)):
             raise KeyboardInterrupt
-        run.stop_request.touch()
+        write_atomically(run.stop_request, b"")
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     run.stop_request.unlink(missing_ok=True)
@@ -134,9 +136,10 @@ def _follow_log(run: RunFolder, start: int, steps: int) -> Iterator[None]:
     def follow() -> None:
         with progress("Training", steps, start) as show:
             while True:
-                last = finished.wait(1)
-                for row in run.logged(last=1):
-                    show(row["step"], f"loss {row['loss']:.3f}, {row['samples_per_second']:.0f} samples/s")
+                last = finished.wait(run.log.seconds_between_writes)
+                with suppress(OSError):  # storage that is briefly away must not end the display
+                    for row in run.log.rows(last=1):
+                        show(row["step"], f"loss {row['loss']:.3g}, {row['samples_per_second']:.0f} samples/s")
                 if last:
                     return
 

@@ -16,10 +16,14 @@ _config: Any = numba.config  # its settings are made at run time
 
 
 @cache
-def _cache_folder() -> str:
-    """Named by every source that kernels draw on: Numba alone misses a change to a callee in another file."""
+def _cache_folder(own: str) -> str:
+    """Named by every source that a folder's kernels draw on: Numba alone misses a change to a callee in another file."""
     here = Path(__file__).parent
-    sources = {file: file.read_bytes() for file in sorted(here.parent.glob("*/*.py"))}
+    sources = {
+        file: file.read_bytes()
+        for folder in sorted({own, "strokes", "models"})
+        for file in sorted((here.parent / folder).glob("*.py"))
+    }
     used = b"".join(text for file, text in sources.items() if b"\n@kernel" in text or file.name == "pen.py")
     return str(Path(_config.CACHE_DIR or here / "__pycache__") / hashlib.sha256(used).hexdigest()[:12])
 
@@ -29,7 +33,7 @@ def kernel(function: Function) -> Function:
     jit = partial(
         numba.njit, function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
     )
-    usual, _config.CACHE_DIR = _config.CACHE_DIR, _cache_folder()
+    usual, _config.CACHE_DIR = _config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent.name)
     try:
         return cast(Function, jit(cache=True))
     except RuntimeError:  # neither the package nor a home folder can be written to

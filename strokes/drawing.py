@@ -41,6 +41,16 @@ class Drawing:
         return sum(stroke.curve_count for stroke in self.strokes)
 
     @property
+    def summary(self) -> str:
+        counts, spread = (
+            f"{len(self.strokes)} strokes, {self.curve_count} curves",
+            self.moves and self.moves.window_spread(),
+        )
+        return counts + (
+            ", windows of {:.0f}, {:.0f} and {:.0f} px at 10, 50 and 90%".format(*spread) if spread else ""
+        )
+
+    @property
     def page_mm(self) -> tuple[float, float]:
         """The size at which it prints."""
         return self.size_mm or (self.size[0] * MM_PER_INCH / CSS_DPI, self.size[1] * MM_PER_INCH / CSS_DPI)
@@ -93,4 +103,4 @@ class Drawing:
         return svg_text(replace(self, size_mm=None))
 
     def __repr__(self) -> str:
-        return f"<Drawing {self.size[0]}x{self.size[1]} px, {len(self.strokes)} strokes, {self.curve_count} curves>"
+        return f"<Drawing {self.size[0]}x{self.size[1]} px, {self.summary}>"

@@ -80,7 +80,9 @@ def _interpolate(run: np.ndarray, along: np.ndarray, at: np.ndarray) -> np.ndarr
         high = min(low + 1, len(run) - 1)
         share = (at[i] - along[low]) / (along[high] - along[low]) if high > low and at[i] > along[low] else 0.0
         for column in range(run.shape[1]):
-            points[i, column] = run[low, column] + share * (run[high, column] - run[low, column]) if share else run[low, column]
+            points[i, column] = (
+                run[low, column] + share * (run[high, column] - run[low, column]) if share else run[low, column]
+            )
     return points
 
 
@@ -136,7 +138,12 @@ def _flatten_cubics(curves: np.ndarray, pieces: np.ndarray) -> np.ndarray:
             t = 1.0 if piece == pieces[curve] else piece / pieces[curve]
             s = 1 - t
             for axis in range(curves.shape[2]):
-                a, b, c, d = curves[curve, 0, axis], curves[curve, 1, axis], curves[curve, 2, axis], curves[curve, 3, axis]
+                a, b, c, d = (
+                    curves[curve, 0, axis],
+                    curves[curve, 1, axis],
+                    curves[curve, 2, axis],
+                    curves[curve, 3, axis],
+                )
                 points[count, axis] = s**3 * a + 3 * s * t * (s * b + t * c) + t**3 * d
             count += 1
     return points

@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
 def as_stroke(chain: Sequence[Step]) -> Stroke:
     """A quadratic is a cubic whose inner points lie two thirds of the way to its control point."""
-    quadratics = np.array([at_width(step.points, np.linspace(*step.widths, 3)) for step in chain])
+    quadratics = np.array([at_width(step.points, np.interp([0, 1, 2], [0, 2], step.widths)) for step in chain])
     cubics = np.array([[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]) / 3 @ quadratics
     return Stroke(flatten_cubics(cubics, np.full(len(chain), POINTS_PER_CURVE)), cubics[..., :2])
 
@@ -110,7 +110,10 @@ class Moves:
                 if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
                     raise ValueError(f"it holds over {LARGEST_FILE >> 20} MB")
             with np.load(file, allow_pickle=False) as stored:
-                rows, cursors = stored["strokes_data"].astype(float), stored["init_cursors"].astype(float).reshape(-1, 2)
+                rows, cursors = (
+                    stored["strokes_data"].astype(float),
+                    stored["init_cursors"].astype(float).reshape(-1, 2),
+                )
                 ends, side = np.cumsum(stored["round_length"]), int(stored["image_size"].item())
                 width = float(stored["init_width"].item())
             if rows.shape[1:] != (COLUMNS,) or len(ends) != len(cursors) or ends[-1] != len(rows):

@@ -1,28 +1,50 @@
-"""The centre lines of an SVG's stroked shapes."""
+"""The stroked shapes of an SVG, as strokes."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import svgelements
 
-POINTS_PER_CURVE = 17
+from sketchpipe.strokes.geometry import at_width, flatten_cubics
+from sketchpipe.strokes.stroke import Stroke
+
+PIECES_PER_CURVE = 16
+DAMAGED = (SyntaxError, ValueError, TypeError, LookupError, AttributeError, RecursionError, ArithmeticError)
 
 
-def read_centre_lines(file: Path) -> list[np.ndarray]:
-    """One (n, 2) polyline for each pen-down run, with transforms applied. Shapes with no stroke are left out."""
-    lines = []
+def read_strokes(file: Path, size: tuple[int, int] | None = None, pieces: int = PIECES_PER_CURVE) -> list[Stroke]:
+    """One for each pen-down run, with transforms applied, and the page stretched to `size` if it states its own.
+
+    Shapes with no stroke are left out. A damaged file raises one of `DAMAGED`.
+    """
     with file.open("rb") as stream:
         document = svgelements.SVG.parse(stream)
-    for shape in document.elements() if isinstance(document, svgelements.Group) else ():  # hidden, it is None
+    if not isinstance(document, svgelements.SVG):  # hidden, it is None
+        return []
+    sized = size and (document.viewbox or str(document.values.get("width", "%"))[-1] != "%")
+    scale = np.divide(size, (document.width, document.height)) if size and sized else np.ones(2)
+    strokes = []
+    for shape in document.elements():
         if not isinstance(shape, svgelements.Shape) or shape.stroke is None or shape.stroke.value is None:
             continue
-        for subpath in abs(svgelements.Path(shape)).as_subpaths():
-            drawn = [part for part in subpath if not isinstance(part, svgelements.Move) and part.start is not None]
-            if drawn:
-                lines.append(np.concatenate([[tuple(drawn[0].start)], *map(_points_after_start, drawn)]))
-    return lines
+        path = abs(svgelements.Path(shape))
+        for subpath in path.as_subpaths():
+            if found := [cubic for segment in subpath for cubic in _cubics(segment)]:
+                curves = np.array([points for points, _ in found], float) * scale
+                line = flatten_cubics(curves, np.array([pieces if bent else 1 for _, bent in found]))
+                strokes.append(Stroke(at_width(line, path.stroke_width * scale.mean()), curves))
+    return strokes
 
 
-def _points_after_start(segment: svgelements.PathSegment) -> np.ndarray:
-    count = 2 if isinstance(segment, svgelements.Linear) else POINTS_PER_CURVE
-    return np.array(segment.npoint(np.linspace(0, 1, count)), float)[1:]
+def _cubics(segment: svgelements.PathSegment) -> Iterator[tuple[np.ndarray, bool]]:
+    """Each with whether it may bend."""
+    if isinstance(segment, svgelements.Move) or segment.start is None:
+        return
+    if isinstance(segment, svgelements.Arc):
+        for cubic in segment.as_cubic_curves():
+            yield from _cubics(cubic)
+        return
+    points = np.array([tuple(point) for point in segment])
+    raised = {2: [[3, 0], [2, 1], [1, 2], [0, 3]], 3: [[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]}
+    yield (np.array(raised[len(points)]) @ points / 3 if len(points) < 4 else points), len(points) > 2

@@ -2,18 +2,16 @@
 
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-from PIL import Image, ImageDraw, PngImagePlugin
+from PIL import Image
 
 from sketchpipe.files.errors import UserError
-from sketchpipe.strokes.geometry import at_width, resample
+from sketchpipe.files.sheets import png_bytes
 from sketchpipe.strokes.gif_writer import gif_bytes
 from sketchpipe.strokes.moves import Moves
 from sketchpipe.strokes.raster import rasterise, to_grey
-from sketchpipe.strokes.stroke import Stroke
 from sketchpipe.strokes.svg_writer import hex_colour, svg_text
 
 if TYPE_CHECKING:
@@ -35,11 +33,8 @@ def render(drawing: "Drawing", taper: bool = False) -> Image.Image:
 
 
 def _png(drawing: "Drawing", taper: bool) -> bytes:
-    content, notes = io.BytesIO(), PngImagePlugin.PngInfo()
-    notes.add_text("Software", drawing.signature)
     dpi = [pixels / mm * MM_PER_INCH for pixels, mm in zip(drawing.size, drawing.size_mm or ())]
-    render(drawing, taper).save(content, "PNG", pnginfo=notes, dpi=dpi or None)
-    return content.getvalue()
+    return png_bytes(render(drawing, taper), drawing.signature, dpi=dpi or None)
 
 
 def _pdf(drawing: "Drawing", taper: bool) -> bytes:

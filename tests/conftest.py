@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,22 @@ def real_data():
 @pytest.fixture(scope="session")
 def doodles(tmp_path_factory):
     return build_data(out=tmp_path_factory.mktemp("doodles"), count=160)
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A small data set of any kind, from its built-in source."""
+    return cache(lambda kind, look="varied": build_data(kind, out=tmp_path_factory.mktemp(kind), count=40, look=look))
+
+
+@pytest.fixture(scope="session")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        )
 
 
 @pytest.fixture(scope="session")

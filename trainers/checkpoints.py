@@ -5,7 +5,6 @@ The data stream and all randomness follow from the seed, the rank and the step, 
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
 import safetensors.torch
 import torch
@@ -13,10 +12,11 @@ from safetensors import SafetensorError
 
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import Location
 
 
 def save_checkpoint(
-    file: Path, step: int, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]
+    file: Location, step: int, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]
 ) -> None:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
@@ -26,18 +26,18 @@ def save_checkpoint(
     write_atomically(file, safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()}))
 
 
-def _load(file: Path) -> dict[str, torch.Tensor]:
+def _load(file: Location) -> dict[str, torch.Tensor]:
     try:
         return safetensors.torch.load(file.read_bytes())
     except SafetensorError as error:
         raise UserError(f"{file} is damaged ({error}). Restore it, or delete it to start the run afresh.") from error
 
 
-def saved_step(file: Path) -> int:
+def saved_step(file: Location) -> int:
     return int(_load(file)["step"]) if file.exists() else 0
 
 
-def restore_checkpoint(file: Path, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> int:
+def restore_checkpoint(file: Location, network: torch.nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> int:
     """Returns the number of steps already taken: 0 if there is no checkpoint."""
     if not file.exists():
         return 0

@@ -32,7 +32,9 @@ def feed(task: Task, first_step: int) -> Generator[tuple[Batch, list[str]], None
     threads = min(torch.get_num_threads(), MOST_THREADS)
     reader, makers = ThreadPoolExecutor(1), ThreadPoolExecutor(threads)
     try:
-        futures = (makers.submit(prepare, step, reader.submit(list, islice(stream, share))) for step in count(first_step))
+        futures = (
+            makers.submit(prepare, step, reader.submit(list, islice(stream, share))) for step in count(first_step)
+        )
         for future in ahead(futures, BATCHES_AHEAD + threads):
             yield future.result()
     finally:

@@ -80,7 +80,9 @@ class RoughTask(InkTask[RoughRecipe]):
             graphite = find_graphite(sample.pixels) * np.float32(np.exp(rng.normal(-0.08, 0.2)))
             top, left = rng.integers(max(len(graphite) - crop, 0) + 1, size=2)
             box = np.s_[top : top + crop, left : left + crop]
-            both = np.rot90([graphite[box], 1 - sample.clean[box] / np.float32(255)], rng.integers(4), (1, 2))
+            both = np.rot90(
+                np.stack([graphite[box], 1 - sample.clean[box] / np.float32(255)]), int(rng.integers(4)), (1, 2)
+            )
             pair[:, : both.shape[1], : both.shape[2]] = both[:, :: rng.choice([-1, 1])]
         return pairs[:, :1], pairs[:, 1]
 

@@ -15,6 +15,7 @@ from sketchpipe.files.sheets import contact_sheet
 from sketchpipe.trainers.checkpoints import restore_checkpoint, save_checkpoint, weights_digest
 from sketchpipe.trainers.feed import feed
 from sketchpipe.trainers.ink_tasks import FaceTask, RoughTask
+from sketchpipe.trainers.metrics_log import MetricsLog
 from sketchpipe.trainers.paper_task import PaperTask
 from sketchpipe.trainers.pen_task import PenTask
 from sketchpipe.trainers.renderer_task import RendererTask
@@ -25,7 +26,15 @@ from sketchpipe.trainers.task import Batch, Figures, Supplies, Task
 from sketchpipe.trainers.team import Team
 from sketchpipe.trainers.vgg_task import VggTask
 
-TASKS: dict[str, type[Task]] = {"pen": PenTask, "paper": PaperTask, "vgg": VggTask, "renderer": RendererTask, "rough": RoughTask, "face": FaceTask, "style": StyleTask}
+TASKS: dict[str, type[Task]] = {
+    "pen": PenTask,
+    "paper": PaperTask,
+    "vgg": VggTask,
+    "renderer": RendererTask,
+    "rough": RoughTask,
+    "face": FaceTask,
+    "style": StyleTask,
+}
 STEPS_BETWEEN_LOGS, SECONDS_BETWEEN_LOGS = 10, 10
 SECONDS_BETWEEN_CHECKPOINTS = 20
 PREVIEWS, PREVIEW_PICTURES = 10, 5
@@ -41,19 +50,20 @@ class TrainingJob:
 def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
     """Take the run from its checkpoint to its last step, or to a stop request. `node_id` is None without Ray."""
     recipe, run, team = job.recipe, job.run, Team(together=node_id is not None)
-    if not run.record.exists():
-        raise UserError(f"Node {node_id} cannot see {run.path}. Put --out and --data on storage that all nodes share.")
     if recipe.pictures < team.size:
         raise UserError(f"{team.size} workers cannot share {recipe.pictures} pictures. Raise it with --set pictures=N.")
     task = TASKS[recipe.kind](recipe, team, job.supplies)
     step = restore_checkpoint(run.checkpoint, task.network, task.optimisers)
-    network = team.in_step(task.network)
+    network, log = team.in_step(task.network), run.log
+    if team.leads:
+        log.forget_after(step)
 
-    meter, saved_at, keys, stopping = Meter(), time.monotonic(), [], False
+    keys: list[str] = []
+    meter, saved_at, stopping = Meter(), time.monotonic(), False
     with closing(feed(task, step)) as batches:
         while step < recipe.steps and not stopping:
             if team.leads and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
-                _save(run, task, step)
+                _save(run, log, task, step)
                 saved_at = time.monotonic()
             asked_at = time.monotonic()
             batch, keys = next(batches)
@@ -61,12 +71,13 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
             meter.add(take_step(task, network, batch, step), recipe.pictures, waited)
             step += 1
 
-            stopping = team.anyone(team.leads and run.stop_request.exists())
+            asking = team.leads and log.flush_if_due()  # a bucket is too slow to ask at every step
+            stopping = team.anyone(asking and run.stop_request.is_file())
             previewing = step * PREVIEWS // recipe.steps > (step - 1) * PREVIEWS // recipe.steps
             due = step % STEPS_BETWEEN_LOGS == 0 or meter.seconds > SECONDS_BETWEEN_LOGS
             if team.leads and (due or previewing or stopping):
                 row = {"step": step, "learning_rate": recipe.rate_at(step - 1), **meter.read()}
-                run.log(row | (_validate(run, task, step) if previewing else {}))
+                log.add(row | (_validate(run, task, step) if previewing else {}))
             if due or previewing:
                 meter = Meter()
 
@@ -76,7 +87,7 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
         raise RuntimeError(f"The workers' weights have drifted apart: {workers}")
     if team.leads:
         run.update_record(workers=workers, node_ids=list(dict.fromkeys(w["node_id"] for w in workers if w["node_id"])))
-        _save(run, task, step)
+        _save(run, log, task, step)
 
 
 def take_step(task: Task, network: torch.nn.Module, batch: Batch, step: int) -> Figures:
@@ -85,7 +96,7 @@ def take_step(task: Task, network: torch.nn.Module, batch: Batch, step: int) -> 
     network.zero_grad()
     (figures["loss"] * (team.share_of(recipe.pictures) * team.size / recipe.pictures)).backward()  # shares may differ
     if not task.limit_gradient().isfinite():
-        raise UserError(f"Training diverged at step {step + 1}. Start a new run with a lower learning_rate.")
+        raise _diverged(step + 1)
     for optimiser in task.optimisers:
         for group in optimiser.param_groups:
             group["lr"] = recipe.rate_at(step)
@@ -93,7 +104,14 @@ def take_step(task: Task, network: torch.nn.Module, batch: Batch, step: int) -> 
     return figures
 
 
-def _save(run: RunFolder, task: Task, step: int) -> None:
+def _diverged(step: int) -> UserError:
+    return UserError(f"Training diverged at step {step}. Start a new run with a lower learning_rate.")
+
+
+def _save(run: RunFolder, log: MetricsLog, task: Task, step: int) -> None:
+    if not all(value.isfinite().all() for value in task.network.state_dict().values()):
+        raise _diverged(step)
+    log.flush()
     task.weights().save(run.weights)
     save_checkpoint(run.checkpoint, step, task.network, task.optimisers)
     run.update_record(step=step)
@@ -129,4 +147,8 @@ class Meter:
 
     def read(self) -> dict[str, float]:
         means = {name: float(torch.stack(values).mean()) for name, values in self.figures.items()}
-        return {**means, "samples_per_second": self.samples / self.seconds, "data_wait_share": self.waited / self.seconds}
+        return {
+            **means,
+            "samples_per_second": self.samples / self.seconds,
+            "data_wait_share": self.waited / self.seconds,
+        }

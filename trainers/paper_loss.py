@@ -11,7 +11,9 @@ from sketchpipe.trainers.rollout import Trace
 from sketchpipe.trainers.settings import PaperRecipe
 
 
-def raster_distances(canvas: Tensor, target: Tensor, sizes: Sequence[int], vgg: Vgg | None, layers: Sequence[str], squared: bool) -> Tensor:
+def raster_distances(
+    canvas: Tensor, target: Tensor, sizes: Sequence[int], vgg: Vgg | None, layers: Sequence[str], squared: bool
+) -> Tensor:
     """The mean difference at each layer, or with no VGG between the pixels. Each picture is at its own size.
 
     By absolute differences, a stroke that mostly misses is worse than none, so a small pen learns to draw nothing.

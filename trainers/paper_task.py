@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ class PaperTask(Task[PaperRecipe]):
 
     def build(self) -> None:
         recipe, parts, device = self.recipe, self.supplies.parts, self.team.device
-        settings = recipe.model_dump() | {"colours": 1 if recipe.task == "clean" else 3}
+        settings: dict[str, Any] = recipe.model_dump() | {"colours": 1 if recipe.task == "clean" else 3}
         self.model = pen = PaperPen(PaperShape(**{field.name: settings[field.name] for field in fields(PaperShape)}))
         if recipe.gentle_start:
             pen.start_gently()
@@ -48,8 +49,9 @@ class PaperTask(Task[PaperRecipe]):
 
     def batch(self, samples: Sequence[Sample], rng: np.random.Generator) -> Batch:
         recipe, samples = self.recipe, sorted(samples, key=lambda sample: len(sample.pixels))
-        sizes = [min(len(sample.pixels), recipe.largest) for sample in samples]
-        extent = recipe.largest if self.compiled else sizes[-1]  # compiled code is made for one shape
+        largest = int(rng.choice(recipe.largest))
+        sizes = [min(len(sample.pixels), largest) for sample in samples]
+        extent = max(recipe.largest) if self.compiled else sizes[-1]  # compiled code is made for one shape
         pictures = np.full((len(samples), self.model.shape.colours + 1, extent, extent), 255, np.uint8)
         cursors = np.empty((len(samples), 2), np.float32)
         for sample, size, planes, cursor in zip(samples, sizes, pictures, cursors):
@@ -104,4 +106,7 @@ class PaperTask(Task[PaperRecipe]):
         """Below each picture, the canvas after one rollout."""
         pictures, sides, cursors, kept, _ = self.on_device(self.batch(samples, np.random.default_rng(0)))
         canvases = self.network(1 - pictures[:, :-1] / 255, sides, cursors, kept).canvas
-        return [list(pictures[:, :-1].permute(0, 2, 3, 1).squeeze(3).cpu().numpy()), list(to_grey(canvases.cpu().numpy()))]
+        return [
+            list(pictures[:, :-1].permute(0, 2, 3, 1).squeeze(3).cpu().numpy()),
+            list(to_grey(canvases.cpu().numpy())),
+        ]

@@ -89,7 +89,7 @@ class PaperRecipe(Recipe):
 
     task: Literal["clean", "rough", "face"] = "clean"
     strokes: Annotated[int, Field(ge=2)] = 48  # steps of the pen in each picture
-    largest: Annotated[int, Field(ge=32)] = 278  # px: a larger picture is cropped to this
+    largest: Several[Annotated[int, Field(ge=32)]] = (278,)  # px: each step crops its pictures to one of these
     crop: Annotated[int, Field(ge=8)] = 128
     channels: Several[Count] = (32, 64, 128, 256, 512)
     convolutions: Several[Count] = (2, 2, 3, 3, 3)

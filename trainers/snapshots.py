@@ -23,5 +23,7 @@ def as_snapshot(rng: Generator, photo: np.ndarray, strength: float = 1.0) -> np.
         small = cv2.resize(photo, (round(size / log_uniform(rng, 1.2, 3.5)),) * 2, interpolation=cv2.INTER_AREA)
         small = cv2.add(small, rng.standard_normal(small.shape, np.float32) * rng.uniform(0, 7), dtype=cv2.CV_8U)
         _, content = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])
-        photo = cv2.resize(np.asarray(cv2.imdecode(content, cv2.IMREAD_COLOR)), (size, size), interpolation=cv2.INTER_CUBIC)
+        photo = cv2.resize(
+            np.asarray(cv2.imdecode(content, cv2.IMREAD_COLOR)), (size, size), interpolation=cv2.INTER_CUBIC
+        )
     return photo

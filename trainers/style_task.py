@@ -40,7 +40,7 @@ def style_terms(output: Tensor, photo: Tensor, recipe: StyleRecipe) -> Figures:
         "contrast": lambda: (max_pool2d(grey, 4) + max_pool2d(-grey, 4)).mean(),
         "variation": lambda: edge_strength(ours).mean(),
         "traced": lambda: mismatch(apply_output_rule("traced", output, photo), photo_grey),
-        "quilt": lambda: mismatch(1 - QUILT_GAIN * sum(change.abs() for change in sobel(grey)) / 2, photo_grey),
+        "quilt": lambda: mismatch(1 - QUILT_GAIN * torch.stack(sobel(grey)).abs().mean(0), photo_grey),
         "colour": lambda: mismatch(output, photo),
     }
     return {name: term() for name, term in terms.items() if getattr(recipe, name)}
@@ -61,7 +61,7 @@ class StyleTask(Task[StyleRecipe]):
             top, left = rng.integers(len(sample.pixels) - side + 1, size=2)
             crop = to_rgb(sample.pixels)[top : top + side, left : left + side]
             crop = cv2.resize(crop, (self.recipe.crop,) * 2, interpolation=cv2.INTER_AREA)
-            crop = np.rot90(crop, rng.integers(4))[:, :: rng.choice([-1, 1])]
+            crop = np.rot90(crop, int(rng.integers(4)))[:, :: rng.choice([-1, 1])]
             crop = crop[..., rng.permutation(3)] if rng.random() < 0.5 else crop
             crops.append(as_snapshot(rng, np.ascontiguousarray(255 - crop if rng.random() < 0.3 else crop)))
         return [np.stack(crops).transpose(0, 3, 1, 2).copy()]

@@ -80,7 +80,9 @@ class Task(ABC, Generic[Settings]):
         try:
             self.model.load_state_dict(tensors_of(weights))
         except RuntimeError:
-            raise UserError(f"{weights.name} has another shape than the recipe. Match it with --set: {weights.shape}") from None
+            raise UserError(
+                f"{weights.name} has another shape than the recipe. Match it with --set: {weights.shape}"
+            ) from None
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         """Muon takes the hidden layers' weights, and Adam the rest."""

@@ -17,10 +17,9 @@ from subprocess import PIPE
 import psutil
 import pytest
 
+from processes import SMALL, running
 from sketchpipe.cluster.launch import Placement, _driver_environment, run_on_workers
 from sketchpipe.pipeline import UserError, build_data, evaluate, train
-
-SMALL = ["--set", "pictures=10", "--set", "width=64", "--set", "blocks=1"]
 
 
 @pytest.fixture(autouse=True)
@@ -54,12 +53,6 @@ def test_nodes_change_neither_shards_nor_scores_nor_the_environment(doodles, tmp
     ]
     assert [row["chamfer"] for row in boards[0]] == [row["chamfer"] for row in boards[1]]
     assert dict(os.environ) == environment
-
-
-def running(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.mark.parametrize("nodes", [[], ["--nodes", "2"]])
@@ -96,7 +89,7 @@ def test_local_nodes_use_loopback_only(executable, program, doodles, tmp_path):
         tmp_path / "calls",
     ]
     subprocess.run(
-        [*trace, executable, "train", "--data", doodles, "--steps", "2", "--nodes", "2", *SMALL],
+        [*trace, executable, "train", "--data", doodles, "--steps", "2", "--nodes", "4", *SMALL],
         cwd=tmp_path,
         check=True,
         timeout=300,
@@ -131,8 +124,13 @@ def cluster_address(monkeypatch):
             head.communicate()
 
 
-def test_a_cluster_at_an_address(cluster_address, doodles, tmp_path):
-    with pytest.raises(UserError, match=r"has 2 node\(s\) with CPUs, not 3"):
+def test_a_cluster_at_an_address(cluster_address, doodles, tmp_path, monkeypatch):
+    (newer := tmp_path / ".newer/sketchpipe-99.0.dist-info").mkdir(parents=True)
+    (newer / "METADATA").write_text("Metadata-Version: 2.1\nName: sketchpipe\nVersion: 99.0\n")
+    with monkeypatch.context() as patch, pytest.raises(UserError, match=r"Install version 99\.0 there"):
+        patch.setenv("PYTHONPATH", str(newer.parent))
+        build_data(out=tmp_path, count=160, address=cluster_address)
+    with pytest.raises(UserError, match=r"has 2 node\(s\) with free CPUs, not 3"):
         build_data(out=tmp_path, count=160, nodes=3, address=cluster_address)
     build_data(out=tmp_path, count=160, address=cluster_address)
     assert (tmp_path / "manifest.parquet").read_bytes() == (doodles / "manifest.parquet").read_bytes()
@@ -145,6 +143,6 @@ def test_an_address_with_no_cluster_fails_at_once(tmp_path):
             build_data(out=tmp_path, count=4, address=f"127.0.0.1:{closed.getsockname()[1]}")
 
 
-def test_too_few_gpus_says_what_would_work(tmp_path):
+def test_too_few_gpus_says_what_would_work():
     with pytest.raises(UserError, match="--nodes 2, or set CUDA_VISIBLE_DEVICES="):
-        run_on_workers(Placement(nodes=4), print, tmp_path, local_gpus=2)
+        run_on_workers(Placement(nodes=4), print, local_gpus=2)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchpipe.datasets.formats import BadRecord, Record, read_records
-from sketchpipe.datasets.sources import read_source
+from sketchpipe.datasets.sources import read_drawings
 from sketchpipe.files.errors import UserError
 
 STROKES = [[[0, 10, 10], [0, 0, 20]], [[5, 255], [7, 9]]]
@@ -81,7 +81,7 @@ def test_bad_records_are_counted_with_file_and_line(tmp_path, capsys):
     ]
     (tmp_path / "cat.ndjson").write_text(NDJSON + "\n".join(bad))
     (tmp_path / "dog.bin").write_bytes(BIN + BIN[:-1])
-    pools = read_source(str(tmp_path), (), WANTED, 0)
+    pools = read_drawings(str(tmp_path), (), WANTED, 0)
     places = [f"{tmp_path}/cat.ndjson:{line}" for line in range(2, 8)] + [f"{tmp_path}/dog.bin: record 2"]
     assert (pools.records, [bad.place for bad in pools.bad]) == (2, places)
     assert "7 bad record(s)" in capsys.readouterr().err
@@ -101,7 +101,7 @@ def test_bad_records_are_counted_with_file_and_line(tmp_path, capsys):
 def test_no_usable_record_is_an_error(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=message):
-        read_source(str(tmp_path), (), WANTED, 0)
+        read_drawings(str(tmp_path), (), WANTED, 0)
 
 
 @given(st.sampled_from([("a.bin", BIN), ("a.ndjson", NDJSON.encode()), ("a.csv", CSV.encode())]), st.data())
@@ -119,3 +119,15 @@ def test_real_files(real_data, name, count):
     kinds = Counter(map(type, read_records(real_data / "quickdraw/formats" / name)))
     assert kinds.total() == count
     assert kinds[Record] > 0.99 * count
+
+
+@given(st.data())
+def test_damage_never_crashes_the_npz_reader(tmp_path_factory, data):
+    file, rows = tmp_path_factory.getbasetemp() / "a.npz", np.array([[0, 0, 0], [10, 0, 0], [0, 20, 1]], np.int16)
+    np.savez(file, train=np.array([rows, rows[1:]], object))
+    content = bytearray(file.read_bytes())
+    for _ in range(data.draw(st.integers(1, 4))):
+        content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
+    file.write_bytes(content)
+    for record in read_records(file):
+        assert isinstance(record, BadRecord) or np.isfinite(np.concatenate(record.lines)).all()

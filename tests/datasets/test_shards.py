@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,7 @@ from figures import picture, polylines
 from sketchpipe.datasets import building
 from sketchpipe.datasets.composition import choose_boxes, crop_to_picture
 from sketchpipe.datasets.loader import stream_samples
-from sketchpipe.datasets.shards import DataSet, decode
+from sketchpipe.datasets.shards import DataSet, decode, write_manifest
 from sketchpipe.pipeline import UserError, build_data
 
 
@@ -87,7 +88,7 @@ def test_a_damaged_shard_is_named_and_then_mended(doodles, tmp_path, damage):
 
 @pytest.mark.parametrize("per_shard", [2, 25, 500])
 def test_ranks_divide_an_epoch_and_resume_exactly(tmp_path, monkeypatch, per_shard):
-    monkeypatch.setattr(building, "TRAINING_SHARD_SAMPLES", per_shard)
+    monkeypatch.setitem(building.KINDS, "clean", building.KINDS["clean"]._replace(shard_samples=per_shard))
     data = DataSet.open(build_data(out=tmp_path, count=60))
 
     def keys(rank, position, count):
@@ -96,6 +97,14 @@ def test_ranks_divide_an_epoch_and_resume_exactly(tmp_path, monkeypatch, per_sha
     assert sorted(key for rank in range(3) for key in keys(rank, 0, 20)) == [f"train-{i:09}" for i in range(60)]
     assert keys(1, 27, 30) == keys(1, 0, 57)[27:]
     assert keys(1, 20, 20) != keys(1, 0, 20)
+
+
+@pytest.mark.parametrize("path", ["../other/000000.tar", "/etc/000000.tar", "pipe:touch ran"])
+def test_a_manifest_names_only_its_own_shards(doodles, tmp_path, path):
+    data = DataSet.open(doodles)
+    write_manifest(tmp_path, [replace(data.shards[0], path=path)], data.settings)
+    with pytest.raises(UserError, match="outside its folder"):
+        DataSet.open(tmp_path)
 
 
 @given(st.integers(128, 278), st.integers(0, 1000))

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from sketchpipe.files.errors import UserError
 from sketchpipe.models import window
-from sketchpipe.models.pen import PenShape
+from sketchpipe.models.pen import Pen, PenShape
 from sketchpipe.models.pen_network import PenNetwork
-from sketchpipe.models.store import load_pen, save_pen
+from sketchpipe.models.store import load_weights
 
 
 @given(st.floats(0, 6.3), st.floats(0.5, 12))
@@ -29,20 +29,20 @@ def test_beyond_the_picture_is_paper():
 
 def test_saved_weights_give_numpy_what_pytorch_computes(tmp_path):
     network, views = PenNetwork(PenShape(32, 2)), torch.rand(5, window.VIEW_SIZE)
-    save_pen(tmp_path / "pen", network.shape, {name: value.numpy() for name, value in network.state_dict().items()})
-    for ours, theirs in zip(load_pen(tmp_path / "pen")(views.numpy()), network(views), strict=True):
+    network.weights().save(tmp_path / "pen")
+    for ours, theirs in zip(Pen(load_weights(tmp_path / "pen"))(views.numpy()), network(views), strict=True):
         assert ours == pytest.approx(theirs.detach().numpy(), abs=0.01)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"not weights", "not a pen's weights"),
-        (safetensors.numpy.save({"a": np.zeros(1)}), "not a pen's weights"),
+        (b"not weights", "not a sketchpipe weights file"),
+        (safetensors.numpy.save({"a": np.zeros(1)}), "not a sketchpipe weights file"),
         (safetensors.numpy.save({"a": np.zeros(1)}, {"sketchpipe": '{"format_version": 99}'}), "newer sketchpipe"),
     ],
 )
 def test_other_files_are_refused(tmp_path, content, message):
     (tmp_path / "pen").write_bytes(content)
     with pytest.raises(UserError, match=message):
-        load_pen(tmp_path / "pen")
+        Pen(load_weights(tmp_path / "pen"))

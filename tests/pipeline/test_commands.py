@@ -72,8 +72,8 @@ def test_inputs_and_other_peoples_files_are_never_overwritten(tmp_path):
         draw(Image.open(image)).save(image)
 
     def names(drawing, images, extension=None):
-        outputs = Outputs(images, str(tmp_path), extension)
-        return [outputs.choose(image, drawing).name for image in images]
+        outputs = Outputs(images, str(tmp_path), extension, [".svg"])
+        return [outputs.choose(image, drawing.signature).name for image in images]
 
     cat, other = draw(image), draw(scene(width=2))
     assert names(cat, [image], "png") == ["cat-2.png"]
@@ -103,19 +103,28 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("train", "Run `sketchpipe build-data`"),
+        ("train", "Run `sketchpipe build-data clean`"),
         ("train nonsense", "Choose from: quick, clean"),
         ("train --set speed=3", "no setting 'speed'"),
-        ("train --set pictures=many", "whole number"),
-        ("train --steps 0", "more than 0"),
+        ("train --set pictures=many", "valid integer"),
+        ("train --steps 0", "greater than 0"),
         ("train --nodes 0", "at least 1"),
         ("build-data --source nowhere", "nowhere does not exist"),
         ("build-data --count 0", "at least 1"),
-        ("draw a.png --model nothing", "shipped name (clean)"),
+        ("draw a.png --model nothing", "Give a shipped name"),
         ("draw a.png -o a.gcode", "Use one of .svg"),
         ("draw a.png b.png -o a.svg", "must be a folder"),
         ("draw a.png --size 20", "physical unit"),
         ("draw a.png --detail 0", "Detail must be"),
+        ("draw a.png --task rough --model clean", "Name a pen with --pen"),
+        ("draw a.png --model pencil", "pencil is a sketch style"),
+        ("stylize a.png --style oil", "choose from: pencil"),
+        ("stylize a.png -o a.svg", "Use one of .png"),
+        ("train paper-clean", "`sketchpipe train renderer`"),
+        ("train paper-clean --set renderer=analytic", "`sketchpipe train vgg`"),
+        ("train --out s3://key:secret@bucket/run", "AWS_* variables"),
+        ("ablate quick", "paper-* recipes"),
+        ("inspect nothing", "no data set, run or weights file"),
     ],
 )
 def test_mistakes_get_one_message(cli, arguments, message):

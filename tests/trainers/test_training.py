@@ -54,12 +54,12 @@ def test_it_learns_and_a_crashed_run_resumes_to_the_same_weights(doodles, tmp_pa
     whole = train(data=doodles, out=tmp_path / "whole", steps=120, settings=SMALL)
     rows = logged(whole)
     assert rows[-1]["val_loss"] < 0.85 * rows[1]["val_loss"]
-    assert np.asarray(Image.open(whole / "previews/0000120.png"))[279:].min() < 128
+    assert np.asarray(Image.open(whole / "previews/0000120.png"))[290:].min() < 128
 
-    batch, calls = PenTask.batch, iter(range(80))
+    loss, calls = PenTask.loss, iter(range(80))
     with monkeypatch.context() as patch:
         patch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-        patch.setattr(PenTask, "batch", lambda *arguments: (next(calls), batch(*arguments))[1])
+        patch.setattr(PenTask, "loss", lambda *arguments: (next(calls), loss(*arguments))[1])
         with pytest.raises(StopIteration):
             train(data=doodles, out=tmp_path / "broken", steps=120, settings=SMALL)
     broken = train(data=doodles, out=tmp_path / "broken", steps=120, settings=SMALL)
