@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
 from typing import TypeVar
 
 import loky
@@ -16,19 +15,18 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-FEWEST_JOBS = 10  # fewer are done before a process has started
+FEWEST_JOBS = 3  # fewer are done before a process has started
 
 
-def map_on_cores(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def map_on_cores(function: Callable[[Job], Result], jobs: Iterable[Job], count: int) -> Iterator[Result]:
     """Results in the order of the jobs. Unlike multiprocessing, loky does not run the caller's script again."""
-    remaining, cores = iter(jobs), loky.cpu_count()
-    first = list(islice(remaining, FEWEST_JOBS))
-    if cores == 1 or len(first) < FEWEST_JOBS:
-        yield from map(function, chain(first, remaining))
+    cores = loky.cpu_count()
+    if cores == 1 or count < FEWEST_JOBS:
+        yield from map(function, jobs)
         return
     pool = loky.ProcessPoolExecutor(cores, initializer=_end_with, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
-        for future in ahead((pool.submit(function, job) for job in chain(first, remaining)), 2 * cores):
+        for future in ahead((pool.submit(function, job) for job in jobs), 2 * cores):
             yield future.result()
     finally:
         pool.shutdown(kill_workers=True)

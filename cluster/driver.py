@@ -29,7 +29,10 @@ def _call(function: Callable[[Any], Any], job: Any) -> Any:
 
 def _map(nodes: list[dict], function: Callable[[Any], Any], jobs: Iterator[Any]) -> Iterator[Any]:
     chosen = {"ray.io/node-id": f"in({','.join(node['NodeID'] for node in nodes)})"}
-    task = ray.remote(_call).options(scheduling_strategy="SPREAD", label_selector=chosen)
+    # If all of those nodes are lost, any other will do.
+    task = ray.remote(_call).options(
+        scheduling_strategy="SPREAD", label_selector=chosen, fallback_strategy=[{"label_selector": {}}]
+    )
     shared, most = ray.put(function), QUEUED_FOR_EACH_CORE * sum(node["Resources"]["CPU"] for node in nodes)
     return map(ray.get, ahead((task.remote(shared, job) for job in jobs), int(most)))
 

@@ -57,7 +57,7 @@ def _work(function: Callable[[str], None], threads: int, news: Queue) -> None:
     try:
         function(ray.get_runtime_context().get_node_id())
     except Exception as error:
-        if isinstance(error, UserError | torch.OutOfMemoryError) or getattr(error, "errno", 0) in LASTING_FAULTS:
+        if isinstance(error, UserError) or getattr(error, "errno", 0) in LASTING_FAULTS:
             news.put(("ended", UserError(str(error))))
         else:
             news.put(("failed", f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"))

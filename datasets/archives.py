@@ -1,6 +1,9 @@
 """The files of a folder, a zip or a tar, as one list. Nothing is extracted, so no member's name can lead anywhere."""
 
+import gzip
+import shutil
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,7 +16,7 @@ from sketchpipe.files.errors import UserError
 
 LARGEST_MEMBER = 500 * 2**20
 TARS = (".tar", ".tar.gz", ".tgz")
-DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+DAMAGED = (tarfile.TarError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError, RuntimeError)
 
 
 class Member(NamedTuple):
@@ -38,7 +41,9 @@ def _is_visible(name: PurePosixPath | Path) -> bool:
 def visible_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
-    return sorted(file for file in path.rglob("*") if file.is_file() and _is_visible(file.relative_to(path)))
+    built = {record.parent for record in path.rglob("build.json")}  # our own data sets are no source
+    files = (file for file in path.rglob("*") if file.is_file() and built.isdisjoint(file.parents))
+    return sorted(file for file in files if _is_visible(file.relative_to(path)))
 
 
 def list_members(path: Path, archives: ExitStack) -> list[Member]:
@@ -62,7 +67,12 @@ def _members_of(file: Path, name: PurePosixPath, archives: ExitStack) -> Iterato
             if not info.is_dir():
                 yield Member(name / info.filename.replace("\\", "/"), info.file_size, partial(zipped.open, info))
     elif file.name.lower().endswith(TARS):
-        tar = archives.enter_context(tarfile.open(file))  # noqa: SIM115
+        stream: IO[bytes] = archives.enter_context(file.open("rb"))
+        if file.suffix.lower() != ".tar":  # each step back in a compressed stream would start it again
+            compressed, stream = gzip.GzipFile(fileobj=stream), archives.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(compressed, stream)
+            stream.seek(0)
+        tar = archives.enter_context(tarfile.open(fileobj=stream))  # noqa: SIM115
         yield from (
             Member(name / entry.name, entry.size, partial(tar.extractfile, entry)) for entry in tar if entry.isfile()
         )

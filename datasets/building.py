@@ -10,9 +10,11 @@ import numpy as np
 from sketchpipe.datasets import clean, faces, photos, rough
 from sketchpipe.datasets.composition import TEST_SIZES, TRAINING_SIZES
 from sketchpipe.datasets.pools import SPLITS, Pools
-from sketchpipe.datasets.shards import Encoded, Order, Shard, write_shard
+from sketchpipe.datasets.shards import Encoded, Order, Shard, shard_bytes
+from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.locations import Location
 
+HASHES = ".hashes"  # they vouch for the shards until the manifest does
 HELD_OUT_SHARD_SAMPLES = 25  # small, so that evaluation spreads over nodes
 
 
@@ -43,6 +45,11 @@ class ShardJob:
     items: list[Any]
     settings: Mapping[str, Any]
     sha256: str | None  # what an earlier manifest says that it should be
+
+
+def describe_source(settings: Mapping[str, Any]) -> str:
+    names = {"doodles": "procedural doodles", "procedural": "procedural faces", "bundled": "photographs"}
+    return f"the built-in {names[source]}" if (source := settings["source"]) in names else str(source)
 
 
 def samples_per_set(kind: str, count: int, pools: Pools | None = None) -> dict[str, int]:
@@ -90,11 +97,14 @@ def _loaded(item: Any) -> Any:
 
 def build_shard(job: ShardJob) -> Shard:
     """Write the shard, unless it is already there and sound."""
-    file = job.folder / job.path
+    file, noted = job.folder / job.path, job.folder / HASHES / job.path.replace("/", "-").removesuffix(".tar")
     content = file.read_bytes() if file.exists() else b""
-    if not content or job.sha256 not in (None, hashlib.sha256(content).hexdigest()):
-        content = write_shard(file, _samples(job))
     digest = hashlib.sha256(content).hexdigest()
+    if digest != job.sha256 and not (noted.is_file() and noted.read_bytes() == digest.encode()):
+        content = shard_bytes(_samples(job))
+        digest = hashlib.sha256(content).hexdigest()
+        write_atomically(noted, digest.encode())
+        write_atomically(file, content)
     return Shard(job.path, job.split, job.resolution, len(job.indices), len(content), digest)
 
 

@@ -35,7 +35,7 @@ class Face:
 def make_sample(order: Order) -> Encoded:
     (face,) = order.items
     if face.photo:
-        photo, labels = to_rgb(decode_picture(*face.photo).pixels), _merge(face.masks)
+        photo, labels = _middle(to_rgb(decode_picture(*face.photo).pixels)), _middle(_merge(face.masks))
     else:
         photo, labels = procedural_face(np.random.default_rng(stable_hash(face.identity)))
     runs = [at_width(line, LINE_WIDTH) for line in face_lines(labels, SIZE)]
@@ -43,6 +43,11 @@ def make_sample(order: Order) -> Encoded:
     labels = cv2.resize(labels, (SIZE, SIZE), interpolation=cv2.INTER_NEAREST_EXACT)
     sample = Sample(order.key, photo, pack(runs), to_grey(rasterise(runs, (SIZE, SIZE))), labels=labels)
     return encode(sample, SIZE, [face], JPEG_QUALITY)
+
+
+def _middle(pixels: np.ndarray) -> np.ndarray:
+    top, left = (np.array(pixels.shape[:2]) - (side := min(pixels.shape[:2]))) // 2
+    return pixels[top : top + side, left : left + side]
 
 
 def _values(file: File) -> np.ndarray:

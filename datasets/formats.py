@@ -7,12 +7,10 @@ import json
 import pickle
 import struct
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
@@ -20,11 +18,11 @@ from sketchpipe.datasets.pools import BadRecord
 from sketchpipe.datasets.shapes import Lines
 from sketchpipe.strokes.svg_reader import read_strokes
 
+KEY_DIGITS = 16
 MOST_POINTS = 200_000
 LINES_ABOVE_HEADING = 20
 BIN_HEADER = struct.Struct("<Q2sbIH")
 MALFORMED = (ValueError, TypeError, LookupError, OverflowError, RecursionError)
-UNREADABLE = (*MALFORMED, OSError, EOFError, zlib.error, zipfile.BadZipFile, pickle.PickleError, ParseError, csv.Error)
 
 
 class Record(NamedTuple):
@@ -56,8 +54,12 @@ def _record(place: str, parse: Callable[[Any], Parsed], raw: object) -> Record |
         return BadRecord(place, "a coordinate is missing or absurd")
     if (points == points[0]).all():
         return BadRecord(place, "only a single point")
-    # A spreadsheet rounds key_id to 5.2E+15, which no longer tells drawings apart.
-    identity = str(key) if str(key).isdecimal() else hashlib.sha256(points.tobytes()).hexdigest()[:20]
+    # Only QuickDraw's own keys tell drawings apart: not one that a spreadsheet has rounded, nor a row's number.
+    identity = (
+        str(key)
+        if str(key).isdecimal() and len(str(key)) >= KEY_DIGITS
+        else hashlib.sha256(points.tobytes()).hexdigest()[:20]
+    )
     return Record(identity, lines, str(word or "").strip())
 
 
@@ -198,5 +200,5 @@ def read_records(file: Path) -> Records:
         for record in READERS[extension(file)](file):
             unnamed = isinstance(record, Record) and not record.category
             yield record._replace(category=file.name.split(".")[0]) if unnamed else record  # type: ignore[call-arg]
-    except UNREADABLE as error:
+    except Exception as error:  # a damaged zip, pickle, header or SVG raises errors of a dozen kinds
         yield BadRecord(str(file), f"cannot be read: {error}")

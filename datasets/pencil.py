@@ -32,16 +32,16 @@ class Hand(NamedTuple):
 
 def choose_hand(rng: Generator) -> Hand:
     """From a tablet's even hairline to a blunt pencil."""
-    digital, tidy = rng.random() < 0.3, rng.random() < 0.2
+    digital, tidy = rng.random() < 0.35, rng.random() < 0.17
     return Hand(
-        stray=rng.uniform(0.2, 0.8) if tidy else rng.uniform(0.7, 2.9),
-        passes=rng.uniform(1, 2) if tidy else rng.uniform(1.3, 4.8),
-        reach=log_uniform(rng, 22, 260),
+        stray=rng.uniform(0.2, 0.8) if tidy else rng.uniform(1, 3.2),
+        passes=rng.uniform(1, 2) if tidy else log_uniform(rng, 1.5, 4.8),
+        reach=log_uniform(rng, 22, 400),
         overshoot=rng.uniform(0, 3 if tidy else 8),
         width=log_uniform(rng, 0.5, 2.6) if digital else log_uniform(rng, 0.9, 6 if tidy else 3.6),
         pressure=1.0 if digital else rng.uniform(0.25, 0.95),
         unevenness=0.0 if digital else rng.uniform(0.15, 0.55),
-        steady_share=1.0 if rng.random() < 0.08 else rng.uniform(0, 0.4),
+        steady_share=1.0 if rng.random() < 0.08 else rng.uniform(0, 0.45),
     )
 
 
@@ -69,8 +69,12 @@ def _strokes(
         passes = 1 if steady else min(max(round(hand.passes * np.random.uniform(0.5, 1.5)), 1), MOST_PASSES)
         care = min(0.2 + last * SPACING / 90, 1.0) * np.random.uniform(0.6, 1.25)  # small things get a surer hand
         weight = hand.pressure * math.exp(np.random.normal(0, 0.7 * hand.unevenness))
+        swing = 0.0 if passes == 1 else min(hand.stray * care * np.random.uniform(0.7, 1.9), 2.4 + 0.4 * passes)
+        rate = 2 * math.pi * SPACING / (90 * 7 ** np.random.random())
+        phase = np.random.uniform(0, 2 * math.pi)
         for number in range(passes):
-            stray = 0.0 if steady else hand.stray * care * (0.5 if passes == 1 else 0.8 if number == 0 else 1.1)
+            track = _weaving(line, swing, rate, phase + 2 * math.pi * number / passes)
+            stray = 0.0 if steady else hand.stray * care * (0.25 if passes == 1 else 0.4 if number < 2 else 0.7)
             pressure = weight * (1.0 if number == 0 else 1 - 1.1 * hand.unevenness * np.random.random())
             first = 0.0 if number == 0 else -np.random.random() * min(hand.reach / SPACING, last / 2)
             while first < last - 0.5:
@@ -82,7 +86,7 @@ def _strokes(
                     and (number < 2 or np.random.random() < 0.8)
                 ):
                     beyond = 0.0 if steady else hand.overshoot * care
-                    count = _stroke(line[low : high + 1], hand, stray, beyond, pressure, marks[mark_starts[-1] :])
+                    count = _stroke(track[low : high + 1], hand, stray, beyond, pressure, marks[mark_starts[-1] :])
                     mark_starts.append(mark_starts[-1] + count)
                 first += span * (np.random.uniform(0.65, 1.0) if np.random.random() < 0.85 else 1) + 1
                 first = last if high == last else first
@@ -90,10 +94,23 @@ def _strokes(
 
 
 @kernel
+def _weaving(line: np.ndarray, swing: float, rate: float, phase: float) -> np.ndarray:
+    """Passes whose phases are evenly spread cross one another, and their mean is the line that they stand for."""
+    track = line.copy()
+    for i in range(len(line)):
+        ahead, behind = min(i + 3, len(line) - 1), max(i - 3, 0)
+        dx, dy = line[ahead, 0] - line[behind, 0], line[ahead, 1] - line[behind, 1]
+        aside = swing * math.sin(rate * i + phase + math.sin(0.43 * rate * i)) / (SPACING * max(ahead - behind, 1))
+        track[i, 0] -= aside * dy
+        track[i, 1] += aside * dx
+    return track
+
+
+@kernel
 def _stroke(line: np.ndarray, hand: Hand, stray: float, overshoot: float, pressure: float, marks: np.ndarray) -> int:
     """Fill `marks` with x, y, width and pressure. It drifts off the line, cuts its bends and flies off at the ends."""
     count = len(line)
-    knots = np.random.normal(0, 1, (int(count * SPACING / np.random.uniform(25, 90)) + 2, 3))
+    knots = np.random.normal(0, 1, (int(count * SPACING / np.random.uniform(25, 130)) + 2, 3))
     knots[0, :2] *= 1.25
     knots[-1, :2] *= 1.25
     width = hand.width * math.exp(np.random.normal(0, 0.4 * hand.unevenness))

@@ -23,7 +23,8 @@ from sketchpipe.strokes.geometry import pack
 SIZE = 256
 LONGEST_SIDE = 1024  # px, to which a photo is reduced before it is cropped
 JPEG_QUALITY = 97
-# Those of scikit-image's photographs that are CC0 or in the public domain.
+LARGEST_CARRIED = 2**20  # bytes: a shard's job holds a hundred photos, so a larger one is reduced first
+# Those of scikit-image's photographs that are CC0, in the public domain, or with no known copyright restrictions.
 BUNDLED = {
     "train": (
         "camera.png",
@@ -57,7 +58,11 @@ class _File:
         return str(self.member.name)
 
     def load(self) -> Photo:
-        return Photo(self.identity, self.member.read())
+        photo, content = Photo(self.identity, self.member.read()), io.BytesIO()
+        if len(photo.content) < LARGEST_CARRIED:
+            return photo
+        Image.fromarray(reduced.__wrapped__(photo)).save(content, "JPEG", quality=JPEG_QUALITY)
+        return Photo(self.identity, content.getvalue())
 
 
 def is_picture(member: Member) -> bool:

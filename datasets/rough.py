@@ -14,6 +14,7 @@ from sketchpipe.strokes.geometry import at_width, length, pack, resample
 from sketchpipe.strokes.raster import rasterise, to_grey
 
 INKED_WIDTH = 2.5
+LONGEST_DETAIL = 60  # px: a shorter line is drawn with more care, and so may lie nearer to another
 STEP = 4  # px between the points at which lines are compared
 PROCEDURAL_SHARE, BLANK_SHARE = 0.45, 0.025  # of training pictures
 
@@ -46,7 +47,8 @@ def make_sample(order: Order) -> Encoded:
 def _compose(order: Order, hand: pencil.Hand) -> tuple[Lines, list]:
     """Varied training pictures also get procedural shapes, small details and lines that run side by side."""
     rng, widened = order.rng, order.training and order.look != "paper"
-    clearance = 1.5 + hand.stray * (hand.steady_share < 1) + 0.6 * max(hand.width, 2)
+    least = 1.5 + 0.6 * max(hand.width, 2)
+    clearance = least if hand.steady_share == 1 else least + 1.5 + 0.6 * hand.stray
     lines, used = [], []
     for drawing, (centre, side) in zip(order.items, choose_boxes(rng, order.size)):
         procedural = widened and rng.random() < PROCEDURAL_SHARE
@@ -60,8 +62,10 @@ def _compose(order: Order, hand: pencil.Hand) -> tuple[Lines, list]:
             )
             lines += fit_in_box(small, rng.uniform(0, order.size, 2), rng.uniform(50, 120))
         for _ in range(rng.integers(0, 4)):
-            lines.append(_beside(rng, lines[rng.integers(len(lines))], clearance * rng.uniform(1.25, 2.8)))
-    return _distinct(lines, order.size, clearance), used
+            lines.append(_beside(rng, lines[rng.integers(len(lines))], clearance * rng.uniform(1.2, 2.2)))
+    details = [line for line in lines if length(line) < LONGEST_DETAIL]
+    outlines = _distinct([line for line in lines if length(line) >= LONGEST_DETAIL], order.size, clearance)
+    return _distinct(outlines + details, order.size, least + 0.3), used
 
 
 def _beside(rng: Generator, line: np.ndarray, gap: float) -> np.ndarray:

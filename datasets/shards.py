@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import re
+import tarfile
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
@@ -12,8 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
-from webdataset.tariterators import group_by_keys, tar_file_expander
-from webdataset.writer import TarWriter
 
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
@@ -99,12 +98,15 @@ def decode(encoded: Encoded) -> Sample:
     return Sample(encoded["__key__"], pixels, Packed(rows[:, :3].astype(float), starts), target, labels, categories)
 
 
-def write_shard(file: Location, samples: Iterable[Encoded]) -> bytes:
+def shard_bytes(samples: Iterable[Encoded]) -> bytes:
+    """With `tarfile` itself: importing `webdataset` loads PyTorch, which building has no use for."""
     content = io.BytesIO()
-    with TarWriter(content, encoder=False, mtime=0, format="USTAR") as writer:
+    with tarfile.open(fileobj=content, mode="w", format=tarfile.USTAR_FORMAT) as tar:
         for sample in samples:
-            writer.write(sample)
-    write_atomically(file, content.getvalue())
+            for name in sorted(sample.keys() - {"__key__"}):
+                member = tarfile.TarInfo(f"{sample['__key__']}.{name}")
+                member.size = len(sample[name])
+                tar.addfile(member, io.BytesIO(sample[name]))
     return content.getvalue()
 
 
@@ -155,6 +157,8 @@ class DataSet:
                 raise UserError(f"The shard {file} is missing or cut short. Run the same build-data again to mend it.")
 
     def read(self, shard: Shard) -> list[Encoded]:
+        from webdataset.tariterators import group_by_keys, tar_file_expander
+
         self.require_present([shard])
         file = self.folder / shard.path
         content = file.read_bytes()

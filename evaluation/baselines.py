@@ -6,6 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from sketchpipe.datasets.faces import LINE_WIDTH
 from sketchpipe.evaluation.skeleton import INKED, trace_skeleton
 from sketchpipe.files.pictures import Picture, to_luma, to_rgb
 from sketchpipe.inference.ink import find_ink
@@ -15,7 +16,7 @@ from sketchpipe.strokes.geometry import at_width, flatten_cubics, length
 from sketchpipe.strokes.stroke import Stroke
 
 AUTOTRACE_SHIFT = (0.25, -0.75)  # px: its coordinates run upwards and sit off the pixels' centres
-CANNY_BLUR, CANNY_THRESHOLDS, CANNY_WIDTH = 2.0, (30, 60), 3.0  # the best of a grid on the validation faces
+CANNY_BLUR, CANNY_THRESHOLDS, CANNY_WIDTH = 2.0, (30, 60), LINE_WIDTH
 
 
 def has_autotrace() -> bool:

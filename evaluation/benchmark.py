@@ -11,11 +11,11 @@ import numpy as np
 
 from sketchpipe.evaluation.contenders import Contender, Result, read_svg
 from sketchpipe.evaluation.leaderboard import Row, mean_row, summarise
-from sketchpipe.evaluation.metrics import INKED, pixel_distances
+from sketchpipe.evaluation.metrics import INKED, chamfer_of, harmonic_mean, pixel_distances
 from sketchpipe.evaluation.suites import Case, Suite
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.pictures import read_picture, to_luma
-from sketchpipe.models.store import digest_of
+from sketchpipe.models.store import digest_of_files
 from sketchpipe.strokes.drawing import Drawing
 from sketchpipe.strokes.geometry import at_width, length
 from sketchpipe.strokes.raster import rasterise, to_grey
@@ -54,9 +54,9 @@ def compare(ours: np.ndarray, theirs: np.ndarray, dilate: bool = False) -> dict[
         return {"chamfer": 1.0, "hausdorff": 1.0, "f_score": 0.0}
     precision, recall = (float(np.mean(own <= F_DISTANCE * LINE_SHARE * edge)) for own in found)
     return {
-        "chamfer": float(sum(own.mean() for own in found) / 2 / edge),
+        "chamfer": chamfer_of(found, edge),
         "hausdorff": float(max(own.max() for own in found) / edge),
-        "f_score": 2 * precision * recall / max(precision + recall, 1e-9),
+        "f_score": harmonic_mean(precision, recall),
     }
 
 
@@ -74,7 +74,9 @@ class BenchmarkSuite(Suite):
         inputs = [own for own in inputs if not resolutions or own.resolution in resolutions]
         self.inputs = [own for own in inputs if not variants or own.variant in variants]
         files = sorted({file for own in self.inputs for file in (own.file, *own.truths)})
-        self.fingerprint = digest_of("".join(file.name + digest_of(file.read_bytes()) for file in files).encode())
+        if not files:
+            raise UserError("The benchmark has no input of that variant at that resolution.")
+        self.fingerprint, self.witness = digest_of_files(files), files[0]
 
     def parts(self) -> list[tuple[Any, int]]:
         return [(own, 1) for own in self.inputs]

@@ -14,7 +14,7 @@ from sketchpipe.files.locations import locate
 from sketchpipe.files.pictures import Picture
 from sketchpipe.inference.artists import Artist
 from sketchpipe.inference.styling import apply_style, prepare_style
-from sketchpipe.models.store import RUN_WEIGHTS, Weights, digest_of, load_weights
+from sketchpipe.models.store import RUN_WEIGHTS, Weights, digest_of_files, load_weights, shipped_names
 from sketchpipe.strokes.drawing import Drawing
 from sketchpipe.strokes.stroke import Stroke
 from sketchpipe.strokes.svg_reader import DAMAGED, read_strokes
@@ -32,6 +32,7 @@ class Contender:
     pen: str = ""
     finishing: bool | None = None
     timed: bool = True
+    witness: Path | None = None  # one of the files that it reads as it runs
 
     @property
     def identity(self) -> tuple[Any, ...]:
@@ -43,10 +44,11 @@ def find_contender(name: str, pen: str | Path | None = None, finishing: bool = T
         raise UserError("AutoTrace is not installed. In the project's folder, run: pip install '.[autotrace]'")
     if name in BASELINES:
         return Contender(name, partial(_from_picture, BASELINES[name]), "style" if name == "opencv-pencil" else "")
-    folder = locate(name)
+    folder = None if name in shipped_names() else locate(name)
     if isinstance(folder, Path) and not (folder / RUN_WEIGHTS).exists() and (files := sorted(folder.glob("*.svg"))):
-        digest = digest_of("".join(file.name + digest_of(file.read_bytes()) for file in files).encode())
-        return Contender(name, SvgFolder(folder.resolve()), weights=digest, timed=False)
+        return Contender(
+            name, SvgFolder(folder.resolve()), weights=digest_of_files(files), timed=False, witness=files[0]
+        )
     weights = load_weights(name)
     if weights.architecture == "style-unet":
         prepare_style(weights)

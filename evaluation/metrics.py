@@ -18,8 +18,11 @@ SAME_LINE = 2.0  # px
 def chamfer(result: Sequence[np.ndarray], truth: Sequence[np.ndarray], size: tuple[int, int]) -> float:
     """Both redrawn 1 px wide: the mean of the two mean distances between ink pixels, over the long edge."""
     ours, theirs = (rasterise([at_width(run, 1) for run in runs], size) > INKED for runs in (result, truth))
-    found = pixel_distances(ours, theirs)
-    return float(sum(own.mean() for own in found) / 2 / max(size)) if found else 1.0
+    return chamfer_of(pixel_distances(ours, theirs), max(size))
+
+
+def chamfer_of(distances: Sequence[np.ndarray], long_edge: int) -> float:
+    return float(np.mean([own.mean() for own in distances]) / long_edge) if distances else 1.0
 
 
 def pixel_distances(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
@@ -42,8 +45,8 @@ def centre_line_scores(
     (stray, our_purity), (missed, their_purity) = _towards(ours, theirs), _towards(theirs, ours)
     return {
         "centre_line_px": float(stray.mean() + missed.mean()) / 2,
-        **{f"f_{px}px": _harmonic_mean(float(np.mean(stray <= px)), float(np.mean(missed <= px))) for px in (1, 2)},
-        "stroke_match": _harmonic_mean(our_purity, their_purity),
+        **{f"f_{px}px": harmonic_mean(float(np.mean(stray <= px)), float(np.mean(missed <= px))) for px in (1, 2)},
+        "stroke_match": harmonic_mean(our_purity, their_purity),
     }
 
 
@@ -61,5 +64,5 @@ def _towards(own: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.nda
     return distances, float(shared.max(1).sum() / len(points))
 
 
-def _harmonic_mean(first: float, second: float) -> float:
+def harmonic_mean(first: float, second: float) -> float:
     return 2 * first * second / (first + second) if first and second else 0.0

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from sketchpipe.datasets.shards import DataSet, Sample, Shard, decode
+from sketchpipe.datasets.shards import MANIFEST, DataSet, Sample, Shard, decode
 from sketchpipe.evaluation.contenders import Contender, Result
 from sketchpipe.evaluation.leaderboard import Row, summarise
 from sketchpipe.evaluation.metrics import centre_line_scores, chamfer
 from sketchpipe.evaluation.style_scores import style_scores
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import Location
 from sketchpipe.files.pictures import Picture
 from sketchpipe.models.store import Weights
 from sketchpipe.models.vgg import Vgg
@@ -42,6 +43,7 @@ class Suite(ABC):
     name: str
     fingerprint: str
     kind: str  # of its pictures: clean, rough, face or photos
+    witness: Location  # one of its files, which a node must see
     compulsory: Sequence[str] = ()  # baselines that it always has
 
     @abstractmethod
@@ -73,13 +75,15 @@ class ShardSuite(Suite):
     def __post_init__(self) -> None:
         self.kind, self.fingerprint, split = self.data.settings["kind"], self.data.fingerprint, self.shards[0].split
         self._suffix = "" if split == "test" else f"-{split}"
-        self.name = self.kind + self._suffix
+        self.name, self.witness = self.kind + self._suffix, self.data.folder / MANIFEST
 
     def parts(self) -> list[tuple[Any, int]]:
         return [(shard, shard.samples) for shard in self.shards]
 
     def cases(self, part: Shard) -> list[Case]:
-        return [self._case(decode(encoded), str(part.resolution or "mixed")) for encoded in self.data.read(part)]
+        samples = (decode(encoded) for encoded in self.data.read(part))
+        usable = (sample for sample in samples if self.kind == "photos" or len(sample.truth.points))
+        return [self._case(sample, str(part.resolution or "mixed")) for sample in usable]
 
     @cached_property
     def _vgg(self) -> Vgg | None:

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from sketchpipe.files.errors import UserError
-from sketchpipe.files.locations import BucketPath, Location
+from sketchpipe.files.locations import BucketPath, Location, local_path
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -36,7 +36,7 @@ def append(path: Location, content: bytes) -> None:
 
 def write_result(path: Path, content: bytes, source: Path | None) -> None:
     """What was made from the picture `source`."""
-    if path.is_dir():
+    if local_path(path).is_dir():
         raise UserError(f"{path} is a folder. Give a file name.")
     if source and source.exists() and path.exists() and path.samefile(source):
         raise UserError(f"{path} is the input picture, and is never overwritten. Give another name.")

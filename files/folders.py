@@ -1,7 +1,7 @@
 """Output folders that belong to one job."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,14 +26,19 @@ def write_record(file: Location, record: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def claim_folder(record_file: Location, settings: Mapping[str, Any]) -> Iterator[None]:
-    """Lock the record's folder for one job. It must be empty, or hold an earlier job with the same settings."""
+def claim_folder(record_file: Location, settings: Mapping[str, Any], fruits: Sequence[Location] = ()) -> Iterator[None]:
+    """Lock the record's folder for one job. It must be empty, or hold an earlier job with the same settings.
+
+    If that job has made none of its `fruits`, there is nothing to lose, and its settings give way.
+    """
     folder = record_file.parent
     if folder.is_dir() and not record_file.exists() and any(entry.name[0] != "." for entry in folder.iterdir()):
         raise UserError(f"{folder} already holds other files. Give --out a new or empty folder.")
     with lock_folder(folder):
-        if record_file.exists():
-            _require_same(folder, read_record(record_file).get("settings", {}), json.loads(json.dumps(settings)))
+        earlier = read_record(record_file).get("settings", {}) if record_file.exists() else None
+        barren = earlier and fruits and not any(file.exists() for file in fruits)
+        if earlier is not None and not barren:
+            _require_same(folder, earlier, json.loads(json.dumps(settings)))
         else:
             write_record(record_file, {"settings": settings})
         yield

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -116,6 +117,22 @@ class BucketPath:
 
 
 Location = Path | BucketPath
+
+
+def remove_folder(folder: Location) -> None:
+    if isinstance(folder, Path):
+        shutil.rmtree(folder, ignore_errors=True)
+    else:
+        for entry in folder.iterdir():
+            entry.unlink()
+
+
+def local_path(place: str | Path) -> Path:
+    if isinstance(found := locate(place), BucketPath):
+        raise UserError(
+            f"Pictures and sources must be local files. Only data sets, runs and results can be at {found}."
+        )
+    return found
 
 
 def locate(place: str | Location) -> Location:

@@ -1,6 +1,6 @@
 """One command at a time in an output folder."""
 
-import _thread
+import os
 import secrets
 import threading
 import time
@@ -54,8 +54,8 @@ def _lease(folder: BucketPath) -> Iterator[None]:
         while not released.wait(RENEWAL_SECONDS):
             with suppress(OSError):  # the next renewal may get through
                 if not own.is_file():
-                    say(f"Another command has taken over {folder}.")
-                    return _thread.interrupt_main()
+                    say(f"Error: Another command has taken over {folder}.")
+                    os._exit(1)  # any gentler end would write a last checkpoint over the other's
                 own.write_bytes(secrets.token_bytes(8))
 
     own.write_bytes(secrets.token_bytes(8))

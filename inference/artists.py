@@ -40,7 +40,7 @@ class Artist:
         return _prepare(self)(picture, detail=detail, finishing=self.finishing)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _prepare(artist: Artist) -> Callable[..., Drawing]:
     if artist.model.architecture == "paper-pen":
         from sketchpipe.inference.published import PublishedPen

@@ -38,9 +38,9 @@ def start_on_ink(inked: np.ndarray, window: float, rng: np.random.Generator) -> 
 
 
 @torch.no_grad()
-def draw_in_rounds(pen: PaperPen, task: str, memory_steps: int, ink: np.ndarray, seed: int = 0) -> Moves:
+def draw_in_rounds(pen: PaperPen, task: str, memory_steps: int, ink: np.ndarray) -> Moves:
     """`ink` is square, (colours, side, side), from 0 for white to 1. The memory is cleared every `memory_steps`."""
-    side, inked, rng = ink.shape[-1], ink.max(0) > 0, np.random.default_rng(seed)
+    side, inked, rng = ink.shape[-1], ink.max(0) > 0, np.random.default_rng(0)
     scene = pen.survey(torch.tensor(ink[None], dtype=torch.float32), torch.tensor([[float(side)]]))
     canvas, window, schedule = torch.zeros(1, 1, side, side), pen.shape.first_window, SCHEDULES[task]
     if window < FIRST_WINDOW and schedule.rounds > 1:  # smaller cells get the same steps in more, shorter rounds

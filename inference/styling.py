@@ -4,16 +4,18 @@ import io
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
-from PIL import Image, PngImagePlugin
+from PIL import Image
 from torch import Tensor
 
 from sketchpipe.files.atomic import write_result
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.pictures import Picture, to_rgb
+from sketchpipe.files.sheets import png_bytes
 from sketchpipe.inference.unet_runs import run_whole
 from sketchpipe.models.filters import at_usual_contrast, edge_strength, local_maximum, luma
 from sketchpipe.models.store import Weights
@@ -21,7 +23,8 @@ from sketchpipe.models.unet import StyleUNet
 
 NATURAL_SIDE = 1024  # px: a photo up to this size is drawn as it is
 SAVED_AS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
-TRACED_GAIN, EDGE_GAIN = 2.5, 5.0
+TRACED_GAIN, EDGE_GAIN = 2.8, 4.0
+OUTLINE_BLURS, OUTLINE_FLOOR = (0.9, 2.2), 0.013  # px, and a difference that may be noise
 HATCHING_ANGLES = (-50, -38)  # degrees
 
 
@@ -30,6 +33,7 @@ class Medium:
     """How a U-Net's output becomes a picture."""
 
     output: str  # grey, traced or colour
+    outline: float  # how strongly the photo's dark edges are drawn over the shading
     grain: float  # how unevenly the paper takes a middle tone
     grain_size: float  # px
     hatching: float  # px: the length of the strokes that shading is made of
@@ -45,11 +49,11 @@ class Sketch:
 
     def encoded(self, suffix: str = ".png") -> bytes:
         check_format(suffix)
-        content, notes = io.BytesIO(), PngImagePlugin.PngInfo()
-        notes.add_text("Software", self.signature)
-        options = {"pnginfo": notes, "compress_level": 1, "quality": 92, **({"dpi": self.dpi} if self.dpi else {})}
-        name = Image.registered_extensions()[suffix.lower()]
-        Image.fromarray(self.pixels).save(content, name, **({} if name == "TIFF" else options))
+        image, content, name = Image.fromarray(self.pixels), io.BytesIO(), Image.registered_extensions()[suffix.lower()]
+        if name == "PNG":
+            return png_bytes(image, self.signature, compress_level=1, dpi=self.dpi)
+        options: dict[str, Any] = {"dpi": self.dpi} if self.dpi else {}
+        image.save(content, name, **options, **({} if name == "TIFF" else {"quality": 92}))
         return content.getvalue()
 
     def save(self, path: str | Path) -> Path:
@@ -67,7 +71,6 @@ def check_format(suffix: str) -> None:
 
 
 def apply_output_rule(rule: str, output: Tensor, photo: Tensor) -> Tensor:
-    """`photo` is at the usual contrast."""
     if rule == "traced":  # the output only says which of the photo's dark edges to keep
         depth = local_maximum(luma(photo), 5) - luma(photo)
         return 1 - TRACED_GAIN * depth * luma(output)
@@ -90,7 +93,11 @@ def apply_style(picture: Picture, network: StyleUNet, medium: Medium) -> Sketch:
     small = to_rgb(cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA))
     photo = torch.from_numpy(small.transpose(2, 0, 1) / np.float32(255))[None]
     output = torch.from_numpy(run_whole(network, photo[0].numpy() - 0.5)[0])[None]
-    tones = apply_output_rule(medium.output, output, at_usual_contrast(photo))[0].clamp(0, 1).permute(1, 2, 0).numpy()
+    photo = at_usual_contrast(photo) if network.shape.instance_norm else photo
+    tones = apply_output_rule(medium.output, output, photo)[0].clamp(0, 1).permute(1, 2, 0).numpy()
+    if medium.outline:
+        fine, coarse = (cv2.GaussianBlur(luma(photo)[0, 0].numpy(), (0, 0), blur) for blur in OUTLINE_BLURS)
+        tones = tones * np.exp(-medium.outline * (coarse - fine - OUTLINE_FLOOR).clip(0))[..., None]
     pixels = cv2.resize(_on_paper(tones, medium), (width, height), interpolation=cv2.INTER_CUBIC)
     return Sketch(
         pixels, picture.file and picture.file.resolve(), picture.dpi, picture.signature.replace("Drawn", "Styled")

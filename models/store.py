@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.locations import Location, locate
+from sketchpipe.files.messages import say
 
 FORMAT_VERSION = 1
 RUN_WEIGHTS = "weights.safetensors"
@@ -30,14 +31,17 @@ ARCHITECTURES = {
     "vgg": "a VGG",
 }
 HEADER_LENGTH_BYTES = 8
+_say_once = cache(say)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Weights:
+    """Two are equal if they were read from the same bytes under the same name."""
+
     architecture: str
-    shape: dict[str, Any]  # what it takes to build the network
-    tensors: Mapping[str, np.ndarray]
-    notes: dict[str, Any] = field(default_factory=dict)  # how to use it, such as its task
+    shape: dict[str, Any] = field(compare=False)  # what it takes to build the network
+    tensors: Mapping[str, np.ndarray] = field(compare=False)
+    notes: dict[str, Any] = field(default_factory=dict, compare=False)  # how to use it, such as its task
     name: str = ""
     digest: str = ""
 
@@ -66,9 +70,16 @@ def shipped_names() -> list[str]:
     return sorted(file.stem for file in SHIPPED.glob("*.safetensors"))
 
 
+def name_of(model: str | Location) -> str:
+    """Text that leads back to the same model, even for a path that is spelt as a shipped name is."""
+    return f"./{model}" if isinstance(model, Path) and str(model) in shipped_names() else str(model)
+
+
 def find_weights(model: str | Location) -> Location:
     """The file behind a shipped name, a run folder or a path."""
     if model in shipped_names():
+        if (Path(str(model)) / RUN_WEIGHTS).exists():
+            _say_once(f"Using the shipped {model}. For the run in the folder of that name, write ./{model}")
         return SHIPPED / f"{model}.safetensors"
     file = locate(model)
     file = file / RUN_WEIGHTS if file.is_dir() else file
@@ -82,12 +93,16 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
+def digest_of_files(files: Iterable[Path]) -> str:
+    return digest_of("".join(file.name + digest_of(file.read_bytes()) for file in files).encode())
+
+
 def load_weights(model: str | Location) -> Weights:
     file = find_weights(model)
     return _load(str(model), file.resolve(), file.stat().st_mtime_ns, file.stat().st_size)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _load(model: str, file: Location, *_version: int) -> Weights:
     content = file.read_bytes()
     try:

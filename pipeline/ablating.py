@@ -14,7 +14,7 @@ from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import claim_folder
 from sketchpipe.files.locations import Location, locate
 from sketchpipe.files.messages import say
-from sketchpipe.pipeline.evaluating import open_suite, score
+from sketchpipe.pipeline.evaluating import find_vgg, open_suite, score
 from sketchpipe.pipeline.training import train
 from sketchpipe.trainers.recipes import ABLATIONS, resolve_recipe
 from sketchpipe.trainers.settings import PaperRecipe
@@ -48,6 +48,7 @@ def ablate(
         raise UserError(f"There is no variant {name!r}. Choose from: {', '.join(ABLATIONS)}.")
     if seeds < 1:
         raise UserError("--seeds must be at least 1.")
+    find_vgg(vgg or "none")  # a mistake in it must not wait for the training
     suite, contenders = open_suite(data, base.task, resolutions=resolutions), []
 
     with claim_folder(folder / "study.json", {**base.model_dump(), "data": suite.fingerprint}):

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from sketchpipe.cluster.cores import map_on_cores
 from sketchpipe.cluster.launch import Placement, map_jobs
-from sketchpipe.datasets.building import KINDS, build_shard, count_samples, items_wanted, plan
+from sketchpipe.datasets.building import HASHES, KINDS, build_shard, count_samples, items_wanted, plan
 from sketchpipe.datasets.clean import LOOKS
 from sketchpipe.datasets.face_sources import read_faces
 from sketchpipe.datasets.photos import read_photos
@@ -18,7 +17,7 @@ from sketchpipe.datasets.sources import read_drawings
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import claim_folder
-from sketchpipe.files.locations import Location, locate
+from sketchpipe.files.locations import Location, local_path, locate, remove_folder
 from sketchpipe.files.messages import progress, say
 from sketchpipe.pipeline.places import DATA
 
@@ -51,6 +50,7 @@ def build_data(
         raise UserError("--category chooses what --source quickdraw downloads. For files, name them with --source.")
     placement, folder = Placement.from_options(nodes, address), locate(out or DATA / kind)
     source = str(source or KINDS[kind].built_in)
+    local_path(source)
 
     with ExitStack() as held:
         pools, count = _read_source(kind, source, categories, count, seed, held)
@@ -62,14 +62,18 @@ def build_data(
         earlier = DataSet.open(folder).shards if (folder / MANIFEST).exists() else ()
         jobs = plan(folder.resolve(), pools, settings, {shard.path: shard.sha256 for shard in earlier})
         total, shards, done, began = count_samples(pools, settings), [], 0, time.monotonic()
-        spread = partial(map_jobs, placement.sharing(folder / "build.json")) if placement.uses_ray else map_on_cores
+        if placement.uses_ray:
+            written = map_jobs(placement.sharing(folder / "build.json"), build_shard, jobs)
+        else:
+            written = map_on_cores(build_shard, jobs, count // KINDS[kind].shard_samples)
         with progress("Rendering", total) as show:
-            for shard in spread(build_shard, jobs):
+            for shard in written:
                 shards.append(shard)
                 done += shard.samples
                 show(done, "samples")
         about = {"source": Path(source).resolve().name, "records": pools.records, "bad_records": pools.bad_records}
         write_manifest(folder, shards, settings | about | {"categories": pools.categories})
+        remove_folder(folder / HASHES)
     rate = total / (time.monotonic() - began)
     say(f"{folder} holds {total:,} samples in {len(shards)} shards ({rate:,.0f} a second).")
     return folder

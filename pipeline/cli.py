@@ -241,6 +241,9 @@ def inspect(
 
 
 def _parse_settings(settings: Sequence[str] | None) -> dict[str, str]:
+    for setting in settings or ():
+        if "=" not in setting:
+            raise UserError(f"--set takes KEY=VALUE, and {setting!r} has no value.")
     return {key.strip(): value for key, _, value in (setting.partition("=") for setting in settings or ())}
 
 
@@ -267,6 +270,6 @@ def _for_each(images: Sequence[Path], work: Callable[[Path], str]) -> None:
 def main() -> None:
     try:
         app()
-    except (UserError, OSError) as error:
-        say(f"Error: {error}")
+    except (UserError, OSError, MemoryError) as error:
+        say("Error: This machine ran out of memory." if isinstance(error, MemoryError) else f"Error: {error}")
         sys.exit(1)

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from sketchpipe.cluster.launch import Placement, map_jobs
+from sketchpipe.datasets.building import describe_source
 from sketchpipe.datasets.shards import MANIFEST, DataSet
 from sketchpipe.evaluation.baselines import has_autotrace
 from sketchpipe.evaluation.benchmark import BenchmarkSuite, find_testset
@@ -24,7 +25,7 @@ from sketchpipe.files.locations import Location, locate
 from sketchpipe.files.locks import lock_folder
 from sketchpipe.files.messages import progress, say
 from sketchpipe.files.sheets import png_bytes
-from sketchpipe.models.store import RUN_WEIGHTS, STYLES, Weights, digest_of, load_weights
+from sketchpipe.models.store import RUN_WEIGHTS, STYLES, Weights, digest_of, load_weights, name_of
 from sketchpipe.models.vgg import load_vgg
 from sketchpipe.pipeline.places import DATA, RUNS
 
@@ -55,7 +56,7 @@ def evaluate(
     writes the suite's inputs there, for another method to trace. Run again after a kill, it scores what is missing.
     """
     placement = Placement.from_options(nodes, address)
-    names = list(map(str, models)) if isinstance(models, list | tuple) else [str(models)]
+    names = list(map(name_of, [models] if isinstance(models, str | Location) else models))
     contenders = {name: find_contender(name, pen, finishing) for name in names}
     suite = open_suite(data, _usual_kind(list(contenders.values())), split, resolutions, variants, dilate)
     if export:
@@ -94,6 +95,7 @@ def open_suite(
         raise UserError(f"The {split} split has no resolution {size}. It has: {', '.join(dict.fromkeys(known))}.")
     shards = [shard for shard, size in zip(dataset.split(split), known) if size in (sizes or known)]
     dataset.require_present(shards)
+    say(f"Using the {split} split of {describe_source(dataset.settings)}.")
     return ShardSuite(dataset, shards)
 
 
@@ -101,12 +103,12 @@ def score(
     suite: Suite, contenders: Sequence[Contender], out: Location, vgg: str | Path | None, placement: Placement
 ) -> list[Row]:
     folder, parts, judge = ResultsFolder(out), suite.parts(), None
-    folder.require_replaceable()
+    folder.require_ours()
     for contender in contenders:
         _require_some_svgs(contender, suite)
     if isinstance(suite, ShardSuite):
-        suite.vgg_weights = judge = None if all(own.task == "style" for own in contenders) else _find_vgg(vgg)
-        placement = placement.sharing(suite.data.folder / MANIFEST)
+        suite.vgg_weights = judge = None if all(own.task == "style" for own in contenders) else find_vgg(vgg)
+    placement = placement.sharing(suite.witness, *(own.witness for own in contenders if own.witness))
     job = (
         version("sketchpipe"),
         suite.name,
@@ -137,7 +139,10 @@ def score(
             return cases_of(part_of[key])[key]
 
         board, sketches = suite.summarise(samples)
-        folder.write(board, sketches, samples, build_report(board, sketches, samples, contenders, find_case))
+        report = build_report(board, sketches, samples, contenders, find_case)
+        if aside := folder.make_way_for(digest_of("".join(names).encode())):
+            say(f"The results that were here are now in {aside}.")
+        folder.write(board, sketches, samples, report)
     if best := [sketch for sketch in sketches if sketch["resolution"] == "best"]:
         say(format_table(best, SKETCH_COLUMNS) if len(best) <= MOST_SKETCH_ROWS_SAID else f"Wrote {out / SKETCHES}.")
     say(f"Wrote {out / LEADERBOARD} and {out / REPORT}.")
@@ -171,7 +176,7 @@ def _baselines(kinds: Sequence[str]) -> list[str]:
     return names
 
 
-def _find_vgg(choice: str | Path | None) -> Weights | None:
+def find_vgg(choice: str | Path | None) -> Weights | None:
     if choice:
         return None if choice == "none" else load_vgg(choice)
     try:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sketchpipe.datasets.shards import MANIFEST, DataSet, decode
 from sketchpipe.files.atomic import write_result
 from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import read_record
 from sketchpipe.files.locations import Location, locate
+from sketchpipe.files.sheets import contact_sheet
 from sketchpipe.models.store import ARCHITECTURES, load_weights, shipped_names
 from sketchpipe.pipeline.outputs import Outputs
 from sketchpipe.trainers.run_folder import RunFolder
@@ -57,9 +59,9 @@ def inspect(path: str | Location) -> Inspection:
     place = locate(path)
     if path in shipped_names() or place.is_file():
         return Inspection(_weights_facts(path))
-    if (place / "run.json").is_file():
+    if RunFolder(place).record.is_file():
         return _inspect_run(RunFolder(place))
-    if (place / "build.json").is_file() or (place / "manifest.parquet").is_file():
+    if (place / "build.json").is_file() or (place / MANIFEST).is_file():
         return _inspect_data(place)
     raise UserError(f"{path} is no data set, run or weights file. Shipped models are: {', '.join(shipped_names())}.")
 
@@ -72,9 +74,6 @@ def _weights_facts(model: str | Location) -> dict[str, Any]:
 
 
 def _inspect_data(folder: Location) -> Inspection:
-    from sketchpipe.datasets.shards import DataSet, decode
-    from sketchpipe.files.sheets import contact_sheet
-
     data = DataSet.open(folder)
     data.require_present(data.shards)
     facts = data.settings | {"categories": len(data.settings["categories"]), "fingerprint": data.fingerprint}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.locations import local_path
 
 
 def _key(file: Path) -> str:
@@ -16,7 +17,7 @@ class Outputs:
     """`out` names a file for one image, and otherwise a folder. The first of `suffixes` is the usual one."""
 
     def __init__(self, images: Sequence[Path], out: str | None, extension: str | None, suffixes: Sequence[str]) -> None:
-        self._target = target = Path(out or ".")
+        self._target = target = local_path(out or ".")
         self.suffix = f".{(extension or suffixes[0]).lstrip('.').lower()}"
         is_folder = target.is_dir() or str(out).endswith(("/", "\\"))
         self._is_file = not is_folder and len(images) == 1 and bool(target.suffix)

@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 
 from sketchpipe.cluster.launch import Placement, run_on_workers
+from sketchpipe.datasets.building import describe_source
 from sketchpipe.datasets.loader import require_samples_for
 from sketchpipe.datasets.shards import MANIFEST, DataSet
 from sketchpipe.files.atomic import write_atomically
@@ -17,7 +18,7 @@ from sketchpipe.files.errors import UserError
 from sketchpipe.files.folders import claim_folder, read_record
 from sketchpipe.files.locations import Location, locate
 from sketchpipe.files.messages import progress, say
-from sketchpipe.models.store import Weights, load_weights
+from sketchpipe.models.store import Weights, load_weights, name_of
 from sketchpipe.models.vgg import load_vgg
 from sketchpipe.pipeline.places import DATA, RUNS
 from sketchpipe.trainers.checkpoints import saved_step
@@ -62,11 +63,12 @@ def train(
     job = TrainingJob(resolved, Supplies(dataset, parts), run)
     inputs = {"data": dataset and dataset.fingerprint} | {f"{key}_weights": part.digest for key, part in parts.items()}
 
-    with claim_folder(folder / run.record.name, {"recipe": name, **resolved.model_dump(), **inputs}):
+    stored = {"recipe": name, **resolved.model_dump(), **inputs}
+    with claim_folder(folder / run.record.name, stored, fruits=(run.checkpoint, run.weights)):
         if read_record(run.record).get("step") == resolved.steps and run.weights.exists():
             say(f"{folder} has already finished its {resolved.steps} steps.")
             return folder
-        start, source = saved_step(run.checkpoint), dataset.settings["source"] if dataset else "random strokes"
+        start, source = saved_step(run.checkpoint), describe_source(dataset.settings) if dataset else "random strokes"
         say(
             f"Resuming {folder} at step {start}."
             if start
@@ -85,7 +87,7 @@ def train(
             raise KeyboardInterrupt
     scores = ", ".join(f"{key[4:]} {value:.3g}" for key, value in run.log.rows()[-1].items() if key.startswith("val_"))
     use = USES.get(resolved.kind, "draw PICTURE --model ")
-    say(f"Finished. On held-out samples: {scores}.\nUse it: sketchpipe {use}{folder}")
+    say(f"Finished. On held-out samples: {scores}.\nUse it: sketchpipe {use}{name_of(folder)}")
     return folder
 
 
@@ -105,6 +107,8 @@ def _open_data(recipe: Recipe, data: str | Location | None, workers: int) -> Dat
         raise UserError(f"{data} holds {dataset.settings['kind']} data. This recipe needs `build-data {usual}`.")
     dataset.require_present(dataset.split("train") + dataset.split("val"))
     require_samples_for(dataset, workers)
+    if recipe.kind == "paper" and usual != "face" and dataset.settings["look"] != "paper":
+        say(f"These are not the paper's pictures. For those, run `sketchpipe build-data {usual} --look paper`.")
     return dataset
 
 

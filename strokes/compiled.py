@@ -17,7 +17,7 @@ _config: Any = numba.config  # its settings are made at run time
 
 @cache
 def _cache_folder(own: str) -> str:
-    """Named by every source that a folder's kernels draw on: Numba alone misses a change to a callee in another file."""
+    """Named by every source that a folder's kernels draw on: Numba misses a change to a callee in another file."""
     here = Path(__file__).parent
     sources = {
         file: file.read_bytes()

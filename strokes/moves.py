@@ -12,7 +12,7 @@ import numpy as np
 
 from sketchpipe.files.errors import UserError
 from sketchpipe.strokes.geometry import at_width, flatten_cubics, subdivide
-from sketchpipe.strokes.stroke import Stroke
+from sketchpipe.strokes.stroke import QUADRATIC_AS_CUBIC, Stroke
 
 FIRST_WINDOW, SMALLEST_WINDOW, FIRST_WIDTH = 128.0, 32.0, 0.01
 LIFT, WIDTH, SCALE, COLUMNS = 0, 5, 6, 7  # between them: the control point and the offset, each as row and column
@@ -30,9 +30,8 @@ class Step(NamedTuple):
 
 
 def as_stroke(chain: Sequence[Step]) -> Stroke:
-    """A quadratic is a cubic whose inner points lie two thirds of the way to its control point."""
     quadratics = np.array([at_width(step.points, np.interp([0, 1, 2], [0, 2], step.widths)) for step in chain])
-    cubics = np.array([[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]) / 3 @ quadratics
+    cubics = QUADRATIC_AS_CUBIC @ quadratics
     return Stroke(flatten_cubics(cubics, np.full(len(chain), POINTS_PER_CURVE)), cubics[..., :2])
 
 

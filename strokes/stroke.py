@@ -8,6 +8,7 @@ from sketchpipe.strokes.geometry import at_width, distances_along, is_closed
 
 Colour = tuple[int, int, int]
 BLACK: Colour = (0, 0, 0)
+QUADRATIC_AS_CUBIC = np.array([[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]) / 3  # for their control points
 ARC_STEP = 0.35  # radians between the points of a round cap or join
 
 

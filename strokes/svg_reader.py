@@ -7,7 +7,7 @@ import numpy as np
 import svgelements
 
 from sketchpipe.strokes.geometry import at_width, flatten_cubics
-from sketchpipe.strokes.stroke import Stroke
+from sketchpipe.strokes.stroke import QUADRATIC_AS_CUBIC, Stroke
 
 PIECES_PER_CURVE = 16
 DAMAGED = (SyntaxError, ValueError, TypeError, LookupError, AttributeError, RecursionError, ArithmeticError)
@@ -46,5 +46,7 @@ def _cubics(segment: svgelements.PathSegment) -> Iterator[tuple[np.ndarray, bool
             yield from _cubics(cubic)
         return
     points = np.array([tuple(point) for point in segment])
-    raised = {2: [[3, 0], [2, 1], [1, 2], [0, 3]], 3: [[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]}
-    yield (np.array(raised[len(points)]) @ points / 3 if len(points) < 4 else points), len(points) > 2
+    if len(points) == 2:
+        yield np.linspace(points[0], points[1], 4), False
+    else:
+        yield (QUADRATIC_AS_CUBIC @ points if len(points) == 3 else points), True

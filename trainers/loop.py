@@ -11,6 +11,7 @@ import torch
 from sketchpipe.datasets.shards import decode
 from sketchpipe.files.atomic import write_atomically
 from sketchpipe.files.errors import UserError
+from sketchpipe.files.folders import read_record
 from sketchpipe.files.sheets import contact_sheet
 from sketchpipe.trainers.checkpoints import restore_checkpoint, save_checkpoint, weights_digest
 from sketchpipe.trainers.feed import feed
@@ -35,7 +36,7 @@ TASKS: dict[str, type[Task]] = {
     "face": FaceTask,
     "style": StyleTask,
 }
-STEPS_BETWEEN_LOGS, SECONDS_BETWEEN_LOGS = 10, 10
+STEPS_BETWEEN_LOGS, SECONDS_BETWEEN_LOGS, MOST_ROWS = 10, 15, 2000
 SECONDS_BETWEEN_CHECKPOINTS = 20
 PREVIEWS, PREVIEW_PICTURES = 10, 5
 
@@ -55,14 +56,16 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
     task = TASKS[recipe.kind](recipe, team, job.supplies)
     step = restore_checkpoint(run.checkpoint, task.network, task.optimisers)
     network, log = team.in_step(task.network), run.log
+    node_ids = [own for own in team.gather(node_id) if own]
     if team.leads:
-        log.forget_after(step)
+        log.forget_after(step)  # Ray may have restarted this worker
+        run.update_record(node_ids=list(dict.fromkeys([*read_record(run.record).get("node_ids", ()), *node_ids])))
 
     keys: list[str] = []
-    meter, saved_at, stopping = Meter(), time.monotonic(), False
+    meter, saved_at, stopping, previewing = Meter(), time.monotonic(), False, False
     with closing(feed(task, step)) as batches:
         while step < recipe.steps and not stopping:
-            if team.leads and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+            if team.leads and (previewing or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS):
                 _save(run, log, task, step)
                 saved_at = time.monotonic()
             asked_at = time.monotonic()
@@ -74,7 +77,7 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
             asking = team.leads and log.flush_if_due()  # a bucket is too slow to ask at every step
             stopping = team.anyone(asking and run.stop_request.is_file())
             previewing = step * PREVIEWS // recipe.steps > (step - 1) * PREVIEWS // recipe.steps
-            due = step % STEPS_BETWEEN_LOGS == 0 or meter.seconds > SECONDS_BETWEEN_LOGS
+            due = step % max(STEPS_BETWEEN_LOGS, recipe.steps // MOST_ROWS) == 0 or meter.seconds > SECONDS_BETWEEN_LOGS
             if team.leads and (due or previewing or stopping):
                 row = {"step": step, "learning_rate": recipe.rate_at(step - 1), **meter.read()}
                 log.add(row | (_validate(run, task, step) if previewing else {}))
@@ -86,15 +89,18 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
     if len({worker["weights"] for worker in workers}) > 1:
         raise RuntimeError(f"The workers' weights have drifted apart: {workers}")
     if team.leads:
-        run.update_record(workers=workers, node_ids=list(dict.fromkeys(w["node_id"] for w in workers if w["node_id"])))
+        run.update_record(workers=workers)
         _save(run, log, task, step)
 
 
 def take_step(task: Task, network: torch.nn.Module, batch: Batch, step: int) -> Figures:
     recipe, team = task.recipe, task.team
-    figures = task.loss(network, batch, step)
     network.zero_grad()
-    (figures["loss"] * (team.share_of(recipe.pictures) * team.size / recipe.pictures)).backward()  # shares may differ
+    try:
+        figures = task.loss(network, batch, step)
+        (figures["loss"] * (team.share_of(recipe.pictures) * team.size / recipe.pictures)).backward()  # shares differ
+    except torch.OutOfMemoryError:
+        raise UserError(f"{team.device} ran out of memory. Use more nodes, or lower --set pictures=N.") from None
     if not task.limit_gradient().isfinite():
         raise _diverged(step + 1)
     for optimiser in task.optimisers:

@@ -9,12 +9,17 @@ from pydantic import PositiveInt as Count
 
 from sketchpipe.models.vgg import LAYERS
 
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+
+
 Item = TypeVar("Item")
 Share = Annotated[float, Field(ge=0, le=1)]
 Crop = Annotated[int, Field(ge=64, le=256, multiple_of=32)]  # px
 Several = Annotated[
     tuple[Item, ...],
-    BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value),
+    BeforeValidator(_as_list),
     Field(min_length=1),
 ]
 
@@ -45,8 +50,10 @@ class Recipe(BaseModel):
         return {"start": self.start} if self.start else {}
 
     def rate_at(self, step: int) -> float:
-        rising = (step + 1) / max(self.warmup * self.steps, 1)
-        return self.learning_rate * min(rising, 1, (1 - step / self.steps) / max(self.cooldown, 1e-9))
+        return self.learning_rate * min(self._risen(step), (1 - step / self.steps) / max(self.cooldown, 1e-9))
+
+    def _risen(self, step: int) -> float:
+        return min((step + 1) / max(self.warmup * self.steps, 1), 1)
 
 
 class PenRecipe(Recipe):
@@ -141,7 +148,7 @@ class PaperRecipe(Recipe):
 
     def rate_at(self, step: int) -> float:
         decayed = self.final_rate + (self.learning_rate - self.final_rate) * (1 - step / self.steps) ** 0.9
-        return decayed * min((step + 1) / max(self.warmup * self.steps, 1), 1)
+        return decayed * self._risen(step)
 
 
 class UNetRecipe(Recipe):
@@ -183,6 +190,7 @@ class StyleRecipe(UNetRecipe):
     # The weight of each term of the loss.
     brightness: Weight = 0
     edges: Weight = 0
+    fine_edges: Weight = 0  # between neighbours: Sobel cannot see a chequerboard, which `whiteness` rewards
     local_brightness: Weight = 0
     overall_brightness: Weight = 0
     whiteness: Weight = 0
@@ -196,6 +204,7 @@ class StyleRecipe(UNetRecipe):
     pooling: Annotated[int, Field(ge=1, le=64)] = 4  # px, for `local_brightness`
 
     output: Literal["grey", "traced", "colour"] = "grey"
+    outline: Weight = 0
     grain: Weight = 0
     grain_size: Annotated[float, Field(ge=0.3, le=10)] = 0.5
     hatching: Annotated[float, Field(ge=0, le=50)] = 0

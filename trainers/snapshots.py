@@ -6,13 +6,14 @@ from numpy.random import Generator
 
 from sketchpipe.datasets.shapes import log_uniform
 from sketchpipe.datasets.variation import smooth_noise
+from sketchpipe.models.filters import LUMA
 
 
 def as_snapshot(rng: Generator, photo: np.ndarray, strength: float = 1.0) -> np.ndarray:
     """Other light, colour and sharpness. Takes and returns square 8-bit RGB."""
     size, saturation = len(photo), 0.0 if rng.random() < 0.12 else np.exp(rng.normal(0, 0.3 * strength))
     mixing = np.exp(rng.normal(0, 0.07 * strength, (3, 1)) * bool(saturation))
-    photo = cv2.transform(photo, mixing * (saturation * np.eye(3) + (1 - saturation) * np.array([0.299, 0.587, 0.114])))
+    photo = cv2.transform(photo, mixing * (saturation * np.eye(3) + (1 - saturation) * np.array(LUMA)))
     tones = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25 * strength))
     black, white = abs(rng.normal(0, 0.06 * strength)), np.exp(rng.normal(-0.05, 0.15) * strength)
     photo = cv2.LUT(photo, (255 * (black + (white - black) * tones)).clip(0, 255).astype(np.uint8))

@@ -33,9 +33,10 @@ def style_terms(output: Tensor, photo: Tensor, recipe: StyleRecipe) -> Figures:
     terms: dict[str, Callable[[], Tensor]] = {
         "brightness": lambda: mismatch(grey, photo_grey),
         "edges": lambda: 2 * mismatch(torch.cat(sobel(ours)), recipe.edge_gain * torch.cat(sobel(theirs))),
+        "fine_edges": lambda: torch.stack([(ours - theirs).diff(dim=axis).square().mean() for axis in (2, 3)]).sum(),
         "local_brightness": lambda: mismatch(avg_pool2d(grey, side), avg_pool2d(photo_grey, side)),
         "overall_brightness": grey.mean,
-        "whiteness": lambda: (1 - grey.square()).mean(),
+        "whiteness": lambda: (1 - ours.square()).mean(),
         "binarisation": lambda: (1 - 4 * (grey - 0.5).square()).mean(),
         "contrast": lambda: (max_pool2d(grey, 4) + max_pool2d(-grey, 4)).mean(),
         "variation": lambda: edge_strength(ours).mean(),
@@ -70,7 +71,7 @@ class StyleTask(Task[StyleRecipe]):
         photo = batch[0] / 255
         with self.autocast():
             output = network(photo - 0.5)[0].sigmoid().contiguous()
-        photo = at_usual_contrast(photo)
+        photo = at_usual_contrast(photo) if self.recipe.instance_norm else photo
         if step < self.recipe.reconstruction * self.recipe.steps:
             return {"loss": (output - luma(photo)).square().mean()}
         terms = style_terms(output, photo, self.recipe)

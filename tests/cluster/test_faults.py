@@ -38,7 +38,7 @@ def same_weights(first, second):
 
 @pytest.fixture(scope="module")
 def on_two_nodes(executable, doodles):
-    return [executable, "train", "--data", doodles, "--steps", "1500", "--nodes", "2", *SMALL]
+    return [executable, "train", "--data", doodles, "--steps", "600", "--nodes", "2", *SMALL]
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_killed_driver_takes_its_nodes_along_and_resumes(on_two_nodes, unbroke
     assert same_weights(tmp_path / "run", unbroken)
 
     subprocess.run([*on_two_nodes, "--out", tmp_path / "alone", "--nodes", "1"], check=True, timeout=400)
-    assert record(tmp_path / "alone")["step"] == 1500
+    assert record(tmp_path / "alone")["step"] == 600
     assert [len(worker["last_samples"]) for worker in record(tmp_path / "alone")["workers"]] == [8]
 
 

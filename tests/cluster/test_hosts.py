@@ -83,7 +83,7 @@ def test_a_job_on_two_hosts_outlives_one_of_them(hosts, executable, program, tmp
                 start_node(1)
                 messages = process.communicate(timeout=400)[1]
             assert process.returncode == 0 and "restarted" in messages, messages
-            assert "nodes: 2" in " ".join(run("inspect", "s3://work/run").stdout.split())
+            assert "nodes: 3" in " ".join(run("inspect", "s3://work/run").stdout.split())
             scoring = ["evaluate", "--model", "s3://work/run", "--data", "s3://work/data", "--vgg", "none"]
             assert "s3://work/run" in run(*scoring, "--out", "s3://work/results", *cluster).stdout
         finally:

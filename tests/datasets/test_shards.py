@@ -92,7 +92,7 @@ def test_ranks_divide_an_epoch_and_resume_exactly(tmp_path, monkeypatch, per_sha
     data = DataSet.open(build_data(out=tmp_path, count=60))
 
     def keys(rank, position, count):
-        return [sample.key for sample in islice(stream_samples(data, 0, rank, 3, position), count)]
+        return [sample["__key__"] for sample in islice(stream_samples(data, 0, rank, 3, position), count)]
 
     assert sorted(key for rank in range(3) for key in keys(rank, 0, 20)) == [f"train-{i:09}" for i in range(60)]
     assert keys(1, 27, 30) == keys(1, 0, 57)[27:]

@@ -32,7 +32,7 @@ def test_a_dropped_picture_gives_what_the_functions_give(browser, address, tmp_p
 
     page.goto(address)
     dropped = page.evaluate_handle(
-        "bytes => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(bytes)], '<b>cat.png')); return d }",
+        "b => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(b)], '<b>cat.png')); return d }",
         list(file.read_bytes()),
     )
     page.dispatch_event("#stage", "drop", {"dataTransfer": dropped})

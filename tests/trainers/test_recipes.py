@@ -84,9 +84,8 @@ def test_a_style_of_ones_own(built, tmp_path, kind):
 
 def test_fine_tuning_on_ones_own_svgs(tmp_path):
     for number in range(12):
-        (tmp_path / f"{number}.svg").write_text(
-            f'<svg xmlns="http://www.w3.org/2000/svg"><g stroke="red">{polylines([ring(9, 9, 9), ring(number, 5, 3)])}</g></svg>'
-        )
+        body = polylines([ring(9, 9, 9), ring(number, 5, 3)])
+        (tmp_path / f"{number}.svg").write_text(f'<svg xmlns="http://www.w3.org/2000/svg" stroke="red">{body}</svg>')
     data = build_data(source=tmp_path, out=tmp_path / "data", count=16)
     shards = DataSet.open(data)
     assert len(decode(shards.read(shards.split("test")[0])[0]).truth.runs()) == 2
