@@ -37,9 +37,10 @@ def _is_light_on_dark(pixels: np.ndarray) -> bool:
         return True
     small = cv2.resize(grey, None, fx=1 / (stride // 3 + 1), fy=1 / (stride // 3 + 1), interpolation=cv2.INTER_AREA)
     detail = small.astype(np.float32) - cv2.medianBlur(small, 31)
+    lightness = (detail**3).sum() / max(np.abs(detail**3).sum(), 1e-9)  # of what is thin, from -1 to 1
     if np.median(small) < darkest + 0.05 * (lightest - darkest):  # the page is as dark as anything on it
-        return bool((detail**3).sum() > -0.6 * np.abs(detail**3).sum())
-    return bool((detail**3).sum() > 0)
+        return bool(lightness > -0.6)
+    return bool(lightness > (0.5 if np.median(small) > 110 else 0))  # a light page's grain alone leans either way
 
 
 def estimate_paper(pixels: np.ndarray, widest_line: int = WIDEST_LINE) -> np.ndarray:

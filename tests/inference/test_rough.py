@@ -49,7 +49,7 @@ def test_steady_lines_eight_pixels_apart_stay_two(width, angle):
     assert_draws(draw(on_paper(picture(polylines(lines), (500, 500), width, "#444")), task="rough"), lines, 0.5, 4)
 
 
-@pytest.mark.parametrize(("size", "grain"), [(300, 2), (500, 5), (1500, 10)])
+@pytest.mark.parametrize(("size", "grain"), [(400, 2), (500, 5), (600, 2), (1500, 10)])
 def test_blank_paper_gives_no_stroke(size, grain):
     with pytest.raises(UserError, match="is blank"):
         draw(on_paper(Image.new("L", (size, size), 255), size, grain), task="rough")
@@ -57,7 +57,10 @@ def test_blank_paper_gives_no_stroke(size, grain):
 
 @pytest.mark.parametrize("width", [1, 3, 7])
 def test_a_clean_drawing_passes_through(width):
-    assert_draws(draw(scene(width=width), task="rough"), SCENE, mean=0.35, worst=4)
+    drawing = draw(scene(width=width), task="rough")
+    assert_draws(drawing, SCENE)
+    assert drawing.strokes[0].width == pytest.approx(width, rel=0.1)
+    assert_draws(draw(on_paper(scene(width=width)), task="rough"), SCENE, mean=0.35, worst=4)
 
 
 def test_a_large_faint_sketch_is_drawn_completely():
