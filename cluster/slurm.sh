@@ -24,7 +24,7 @@ start=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK")
 
 "${on_nodes[@]}" --nodes=1 --ntasks=1 --nodelist="$SLURMD_NODENAME" \
   "${start[@]}" --head --node-ip-address="$head_ip" --port="$port" --include-dashboard=false &
-timeout 120 bash -c "until ray health-check --address=$head_ip:$port 2>/dev/null; do sleep 2; done"
+timeout 120 bash -c "until ray status --address=$head_ip:$port &>/dev/null; do sleep 2; done"
 
 others=$((SLURM_JOB_NUM_NODES - 1))
 if ((others)); then

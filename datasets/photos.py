@@ -35,7 +35,6 @@ BUNDLED = {
         "brick.png",
         "grass.png",
         "gravel.png",
-        "moon.png",
         "clock_motion.png",
     ),
     "val": ("ihc.png",),

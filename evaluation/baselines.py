@@ -16,7 +16,7 @@ from sketchpipe.strokes.geometry import at_width, flatten_cubics, length
 from sketchpipe.strokes.stroke import Stroke
 
 AUTOTRACE_SHIFT = (0.25, -0.75)  # px: its coordinates run upwards and sit off the pixels' centres
-CANNY_BLUR, CANNY_THRESHOLDS, CANNY_WIDTH = 2.0, (30, 60), LINE_WIDTH
+CANNY_BLUR, CANNY_THRESHOLDS = 1.0, (60, 150)  # the best of a grid on validation faces
 
 
 def has_autotrace() -> bool:
@@ -70,7 +70,7 @@ def _autotrace(picture: Picture) -> Drawing:
 
 def _canny(picture: Picture) -> Drawing:
     edges = cv2.Canny(cv2.GaussianBlur(to_luma(picture.pixels), (0, 0), CANNY_BLUR), *CANNY_THRESHOLDS)
-    return on_page([Stroke(at_width(run, CANNY_WIDTH)) for run in trace_skeleton(edges)], picture)
+    return on_page([Stroke(at_width(run, LINE_WIDTH)) for run in trace_skeleton(edges)], picture)
 
 
 def _opencv_pencil(picture: Picture) -> np.ndarray:

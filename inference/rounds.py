@@ -15,6 +15,7 @@ from sketchpipe.strokes.moves import FIRST_WINDOW, Moves
 
 COVERED, FORGIVEN_PIXELS = 0.95, 5
 STUCK_CHECKS = 3
+FRUITLESS_ROUNDS = 10  # in a row, which end a drawing. Only a pen with more than the published ten can reach this
 JUMP_SHARES, JUMP_TRIES = (0.15, 0.45), 20
 
 
@@ -37,7 +38,7 @@ def start_on_ink(inked: np.ndarray, window: float, rng: np.random.Generator) -> 
     return np.array(divmod(places[rng.integers(len(places))], inked.shape[1]))
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def draw_in_rounds(pen: PaperPen, task: str, memory_steps: int, ink: np.ndarray) -> Moves:
     """`ink` is square, (colours, side, side), from 0 for white to 1. The memory is cleared every `memory_steps`."""
     side, inked, rng = ink.shape[-1], ink.max(0) > 0, np.random.default_rng(0)
@@ -87,8 +88,15 @@ def _to_undrawn_cells(
         return np.add.reduceat(np.add.reduceat(mask, edges, 0, int), edges, 1).ravel()
 
     totals, last_worst, times_worst = np.maximum(in_each_cell(inked), 1), -1, 0
+    left: list[int] = []
     while True:
         missed = in_each_cell(inked & (canvas == 0))
+        left.append(int(missed.sum()))
+        if (
+            len(left) > FRUITLESS_ROUNDS
+            and left[-1 - FRUITLESS_ROUNDS] - left[-1] <= FRUITLESS_ROUNDS * FORGIVEN_PIXELS
+        ):
+            return
         coverage = np.where(missed <= FORGIVEN_PIXELS, 1, 1 - missed / totals)
         if coverage.min() >= COVERED:
             return

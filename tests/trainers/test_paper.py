@@ -8,6 +8,7 @@ from PIL import Image
 
 from figures import distances, picture, polylines, ring
 from sketchpipe.datasets.shards import DataSet, decode
+from sketchpipe.inference import rounds
 from sketchpipe.models.renderers import NeuralRenderer, RendererShape
 from sketchpipe.models.store import load_weights
 from sketchpipe.pipeline import ablate, build_data, draw, evaluate, train
@@ -106,7 +107,8 @@ def test_the_renderer_and_the_vgg_train_and_are_accepted(doodles, tmp_path):
     assert row["vgg"] == f"{vgg}@{load_weights(vgg).digest}"
 
 
-def test_a_study_resumes_and_grows(doodles, tmp_path):
+def test_a_study_resumes_and_grows(doodles, tmp_path, monkeypatch):
+    monkeypatch.setitem(rounds.SCHEDULES, "clean", rounds.Schedule(2, 10, 12))
     options = {"data": doodles, "out": tmp_path, "steps": 1, "settings": TINY | {"first_window": 128}}
     options |= {"resolutions": [128], "vgg": "none", "only": ["fixed-window"]}
     ablate(**options)
