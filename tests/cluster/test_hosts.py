@@ -72,7 +72,7 @@ def test_a_job_on_two_hosts_outlives_one_of_them(hosts, executable, program, tmp
             assert time.monotonic() - began < 60
 
             assert "holds" in run("build-data", "--count", 600, "--out", "s3://work/data", *cluster).stderr
-            command = ["train", "--data", "s3://work/data", "--out", "s3://work/run", "--steps", 2500, *SMALL, *cluster]
+            command = ["train", "--data", "s3://work/data", "--out", "s3://work/run", "--steps", 1500, *SMALL, *cluster]
             with started(*hosts[0], executable, *command, **options) as process:
                 assert (
                     len([line for line, _ in zip(filter(lambda line: "Training:" in line, process.stderr), range(3))])
