@@ -30,7 +30,7 @@ from sketchpipe.files.pictures import read_picture, to_luma
 from sketchpipe.strokes.geometry import at_width
 from sketchpipe.strokes.raster import rasterise, to_grey
 
-REPEATS, SECONDS_TO_REPEAT = 5, 1.0
+REPEATS, SECONDS_TO_REPEAT = 3, 1.0
 LARGE = (4000, 3000)
 SKETCH_SIDE = 700
 # A child's peak memory starts from its parent's, so a small process stands between.
@@ -51,13 +51,13 @@ class Trial(NamedTuple):
 
 
 def median_seconds(function: Callable[[], object]) -> float:
-    """A quick call is repeated, and its first time, which loads things, is left out."""
+    """A quick call is repeated."""
     seconds: list[float] = []
-    while len(seconds) < 2 or (len(seconds) <= REPEATS and seconds[-1] < SECONDS_TO_REPEAT):
+    while not seconds or (len(seconds) <= REPEATS and seconds[-1] < SECONDS_TO_REPEAT):
         began = time.perf_counter()
         function()
         seconds.append(time.perf_counter() - began)
-    return statistics.median(seconds[1:])
+    return statistics.median(seconds[1:] or seconds)
 
 
 def run_command(arguments: Sequence[object]) -> tuple[float, float]:
@@ -161,6 +161,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         files = make_pictures(np.random.default_rng()) | ({"clean": options.pictures} if options.pictures else {})
+        for task in ("clean", "rough", "face"):  # loading code and weights is no part of a picture's time
+            pipeline.draw(files[task][0], task=task)
         for trials in (picture_trials(files), pipeline_trials()):
             for trial in trials:
                 if trial.name.startswith(tuple(options.names) or ""):

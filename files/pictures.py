@@ -41,7 +41,11 @@ def read_picture(source: PictureLike) -> Picture:
     if isinstance(source, Picture):
         return source
     if isinstance(source, np.ndarray):
-        return _from_image(Image.fromarray(_array_as_bytes(source)), None)
+        pixels = _array_as_bytes(source)
+        if pixels.shape[0] * pixels.shape[1] > MOST_PIXELS:
+            raise _too_large(None)
+        opaque = pixels.shape[2:] in ((), (3,))
+        return Picture(np.ascontiguousarray(pixels)) if opaque else _from_image(Image.fromarray(pixels), None)
     if isinstance(source, bytes):
         return decode_picture("The picture", source)
     if isinstance(source, Image.Image):

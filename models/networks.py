@@ -6,10 +6,20 @@ from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from sketchpipe.models.store import Weights
 
 Built = TypeVar("Built", bound="Network")
+
+
+class _NoInitialValues(TorchFunctionMode):
+    """Skips what fills a tensor in place. On the meta device, that would import PyTorch's compiler, for seconds."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__.endswith("_") and not func.__name__.startswith("_"):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
 
 
 class Network(nn.Module):
@@ -24,7 +34,10 @@ class Network(nn.Module):
     def from_weights(cls: type[Built], weights: Weights) -> Built:
         """Frozen, and ready to use."""
         with weights.require(cls.architecture).building():
-            with torch.device("meta"):  # settings that the tensors do not bear out must cost no memory
+            with (
+                torch.device("meta"),
+                _NoInitialValues(),
+            ):  # settings that the tensors do not bear out must cost no memory
                 network = cls(cls.shape_class(**weights.shape))
             network.load_state_dict(tensors_of(weights), assign=True)
         return channels_last(network).requires_grad_(False).eval()

@@ -1,5 +1,7 @@
 """The command line. Each command imports its function only when it runs, which keeps start-up quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -268,6 +270,9 @@ def _for_each(images: Sequence[Path], work: Callable[[Path], str]) -> None:
 
 
 def main() -> None:
+    # Libraries make millions of lasting objects, which the collector would search again and again, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (UserError, OSError, MemoryError) as error:

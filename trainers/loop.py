@@ -62,6 +62,7 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
         run.update_record(node_ids=list(dict.fromkeys([*read_record(run.record).get("node_ids", ()), *node_ids])))
 
     keys: list[str] = []
+    previews = min(PREVIEWS, max(recipe.steps // STEPS_BETWEEN_LOGS, 1))
     meter, saved_at, stopping, previewing = Meter(), time.monotonic(), False, False
     with closing(feed(task, step)) as batches:
         while step < recipe.steps and not stopping:
@@ -76,7 +77,7 @@ def train_worker(job: TrainingJob, node_id: str | None = None) -> None:
 
             asking = team.leads and log.flush_if_due()  # a bucket is too slow to ask at every step
             stopping = team.anyone(asking and run.stop_request.is_file())
-            previewing = step * PREVIEWS // recipe.steps > (step - 1) * PREVIEWS // recipe.steps
+            previewing = step * previews // recipe.steps > (step - 1) * previews // recipe.steps
             due = step % max(STEPS_BETWEEN_LOGS, recipe.steps // MOST_ROWS) == 0 or meter.seconds > SECONDS_BETWEEN_LOGS
             if team.leads and (due or previewing or stopping):
                 row = {"step": step, "learning_rate": recipe.rate_at(step - 1), **meter.read()}

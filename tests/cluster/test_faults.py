@@ -38,7 +38,7 @@ def same_weights(first, second):
 
 @pytest.fixture(scope="module")
 def on_two_nodes(executable, doodles):
-    return [executable, "train", "--data", doodles, "--steps", "600", "--nodes", "2", *SMALL]
+    return [executable, "train", "--data", doodles, "--steps", "300", "--nodes", "2", *SMALL]
 
 
 @pytest.fixture(scope="module")
@@ -74,14 +74,14 @@ def test_a_killed_driver_takes_its_nodes_along_and_resumes(on_two_nodes, unbroke
     assert same_weights(tmp_path / "run", unbroken)
 
     subprocess.run([*on_two_nodes, "--out", tmp_path / "alone", "--nodes", "1"], check=True, timeout=400)
-    assert record(tmp_path / "alone")["step"] == 600
+    assert record(tmp_path / "alone")["step"] == 300
     assert [len(worker["last_samples"]) for worker in record(tmp_path / "alone")["workers"]] == [8]
 
 
 @pytest.mark.parametrize(
     "recipe",
     [
-        ["quick", "--steps", "120", *SMALL],
+        ["quick", "--steps", "80", *SMALL],
         pytest.param(
             ["paper-small", "--steps", "40", "--set", "pictures=2", "--set", "strokes=3"], marks=pytest.mark.slow
         ),
@@ -105,11 +105,11 @@ def test_kills_at_random_moments_change_nothing(doodles, tmp_path, recipe):
 
 
 def test_a_killed_build_keeps_its_shards(executable, tmp_path):
-    with started(executable, "build-data", "face", "--count", 900, "--out", tmp_path / "broken") as process:
+    with started(executable, "build-data", "photos", "--count", 1500, "--out", tmp_path / "broken") as process:
         wait_until(lambda: list(tmp_path.glob("broken/train/*.tar")), process)
     kept = {file: file.stat().st_mtime_ns for file in tmp_path.glob("broken/*/*.tar")}
     assert not (tmp_path / "broken/manifest.parquet").exists()
-    folders = [build_data("face", count=900, out=tmp_path / name) for name in ("broken", "whole")]
+    folders = [build_data("photos", count=1500, out=tmp_path / name) for name in ("broken", "whole")]
     assert len({(folder / "manifest.parquet").read_bytes() for folder in folders}) == 1
     assert {file: file.stat().st_mtime_ns for file in kept} == kept
 

@@ -77,12 +77,15 @@ def test_the_seed_decides_the_bytes(doodles, tmp_path):
 @pytest.mark.parametrize(
     "damage", [lambda content: content[:5120], lambda content: content[:700] + b"!" + content[701:]]
 )
-def test_a_damaged_shard_is_named_and_then_mended(doodles, tmp_path, damage):
+@pytest.mark.parametrize("with_manifest", [True, False])
+def test_a_damaged_shard_is_named_and_then_mended(doodles, tmp_path, damage, with_manifest):
     folder = shutil.copytree(doodles, tmp_path / "data")
     shard = folder / "train/000000.tar"
     shard.write_bytes(damage(shard.read_bytes()))
     with pytest.raises(UserError, match=r"train/000000\.tar"):
         next(stream_samples(DataSet.open(folder), 0, 0, 1, 0))
+    if not with_manifest:
+        (folder / "manifest.parquet").unlink()
     assert contents(build_data(out=folder, count=160)) == contents(doodles)
 
 
@@ -119,3 +122,14 @@ def test_boxes_follow_the_paper(size, seed):
 def test_truth_is_cut_at_the_border():
     parts = crop_to_picture(np.array([[5.0, 5], [15, 7], [5, 9]]), 10)
     assert np.array(parts) == pytest.approx(np.array([[[5, 5], [10, 6]], [[10, 8], [5, 9]]]))
+
+
+def test_files_that_number_their_own_drawings_lose_none(tmp_path):
+    write_source(tmp_path / "cat.ndjson", 20)
+    (tmp_path / "dog.ndjson").write_text(
+        (tmp_path / "cat.ndjson").read_text().replace("[[[", "[[[1").replace("]]]", "1]]]")
+    )
+    assert DataSet.open(build_data(source=tmp_path, out=tmp_path / "data", count=40)).settings["categories"] == [
+        "cat",
+        "dog",
+    ]

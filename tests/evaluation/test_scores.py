@@ -116,6 +116,16 @@ def test_without_vgg_it_says_so_and_leaves_the_column_empty(doodles, tmp_path, m
         evaluate("clean", data=doodles, out=tmp_path, vgg=shutil.copy(find_weights("clean"), tmp_path))
 
 
+def test_other_results_move_aside(doodles, tmp_path):
+    for model in ("skeleton", "skeleton", "clean"):
+        evaluate(model, data=doodles, out=tmp_path, vgg="none", baselines=False, resolutions=[128])
+    boards = {str(file.parent.relative_to(tmp_path)): file.read_text() for file in tmp_path.rglob("leaderboard.csv")}
+    assert {name: text.split("\n")[1].split(",")[0] for name, text in boards.items()} == {
+        ".": "clean",
+        "earlier/1": "skeleton",
+    }
+
+
 def test_a_users_own_leaderboard_is_not_replaced(doodles, tmp_path):
     (tmp_path / "leaderboard.csv").write_text("team,points")
     with pytest.raises(UserError, match="did not write"):

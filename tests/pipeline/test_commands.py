@@ -8,6 +8,7 @@ from PIL import Image
 
 from figures import picture, scene
 from sketchpipe.pipeline import UserError, draw
+from sketchpipe.pipeline.cli import main
 from sketchpipe.pipeline.outputs import Outputs
 
 
@@ -104,7 +105,7 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path):
     ("arguments", "message"),
     [
         ("train", "Run `sketchpipe build-data clean`"),
-        ("train nonsense", "Choose from: quick, clean"),
+        ("train nonsense", "choose from: quick, clean"),
         ("train --set speed=3", "no setting 'speed'"),
         ("train --set pictures=many", "valid integer"),
         ("train --steps 0", "greater than 0"),
@@ -123,10 +124,16 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path):
         ("train paper-clean", "`sketchpipe train renderer`"),
         ("train paper-clean --set renderer=analytic", "`sketchpipe train vgg`"),
         ("train --out s3://key:secret@bucket/run", "AWS_* variables"),
+        ("train --set start", "has no value"),
+        ("draw a.png -o s3://bucket/a.svg", "must be local files"),
         ("ablate quick", "paper-* recipes"),
         ("inspect nothing", "no data set, run or weights file"),
     ],
 )
-def test_mistakes_get_one_message(cli, arguments, message):
-    (line,) = cli(*arguments.split(), fails=True).stderr.splitlines()
+def test_mistakes_get_one_message(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["sketchpipe", *arguments.split()])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -75,6 +75,12 @@ def test_it_learns_and_a_crashed_run_resumes_to_the_same_weights(doodles, tmp_pa
         train(data=doodles, out=whole, steps=130, settings=SMALL)
 
 
+def test_a_run_that_never_started_takes_the_mended_command(doodles, tmp_path):
+    with pytest.raises(UserError, match="Match it with --set"):
+        train("fine-tune", data=doodles, out=tmp_path, steps=1, settings={"pictures": 2, "blocks": 1})
+    assert (train("fine-tune", data=doodles, out=tmp_path, steps=1, settings={"pictures": 2}) / "run.json").exists()
+
+
 def test_divergence_is_reported_and_never_saved(doodles, tmp_path):
     with pytest.raises(UserError, match="diverged"):
         train(data=doodles, out=tmp_path, steps=30, settings=SMALL | {"learning_rate": 1e9})
