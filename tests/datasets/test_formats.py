@@ -15,9 +15,9 @@ from sketchpipe.files.errors import UserError
 
 STROKES = [[[0, 10, 10], [0, 0, 20]], [[5, 255], [7, 9]]]
 LINES = [[[0, 0], [10, 0], [10, 20]], [[5, 7], [255, 9]]]
-NDJSON = json.dumps({"key_id": "77", "drawing": STROKES}) + "\n"
-BIN = struct.pack("<Q2sbIH", 77, b"GB", 1, 0, 2) + bytes([3, 0, 0, 10, 10, 0, 0, 20, 2, 0, 5, 255, 7, 9])
-CSV = f'countrycode,drawing,key_id,recognized,timestamp,word\nGB,"{STROKES}",77,True,2017,cat\n'
+NDJSON = json.dumps({"key_id": "5152802093400064", "drawing": STROKES}) + "\n"
+BIN = struct.pack("<Q2sbIH", 5152802093400064, b"GB", 1, 0, 2) + bytes([3, 0, 0, 10, 10, 0, 0, 20, 2, 0, 5, 255, 7, 9])
+CSV = f'countrycode,drawing,key_id,recognized,timestamp,word\nGB,"{STROKES}",5152802093400064,True,2017,cat\n'
 WANTED = {"train": 100, "val": 100, "test": 100}
 
 
@@ -29,19 +29,22 @@ def read(file):
     ("name", "content"),
     [
         ("simple.ndjson", NDJSON.encode()),
-        ("raw.ndjson", json.dumps({"key_id": "77", "drawing": [[*s, [1] * len(s[0])] for s in STROKES]}).encode()),
+        (
+            "raw.ndjson",
+            json.dumps({"key_id": "5152802093400064", "drawing": [[*s, [1] * len(s[0])] for s in STROKES]}).encode(),
+        ),
         ("windows.NDJSON", ("\r\n" + NDJSON.replace("\n", "\r\n")).encode("utf-8-sig")),
         ("packed.ndjson.gz", gzip.compress(NDJSON.encode())),
         ("packed.bin", BIN),
         ("kaggle.csv", CSV.encode()),
-        ("excel.csv", f"sep=;\r\nDrawing;Key_ID;word\r\n{STROKES};77;café\r\n;;\r\n".encode("cp1252")),
-        ("marked.csv", f'drawing,key_id\n"{STROKES}",77'.encode("utf-8-sig")),
+        ("excel.csv", f"sep=;\r\nDrawing;Key_ID;word\r\n{STROKES};5152802093400064;café\r\n;;\r\n".encode("cp1252")),
+        ("marked.csv", f'drawing,key_id\n"{STROKES}",5152802093400064'.encode("utf-8-sig")),
     ],
 )
 def test_every_format_gives_the_same_drawing(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert read(tmp_path / name) == [LINES]
-    assert next(read_records(tmp_path / name)).identity == "77"
+    assert next(read_records(tmp_path / name)).identity == "5152802093400064"
 
 
 def test_sketch_rnn(tmp_path):

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from sketchpipe.datasets.sources import read_source
+from sketchpipe.datasets.sources import read_drawings
 from sketchpipe.files.download import download
 from sketchpipe.files.errors import UserError
 
@@ -63,9 +63,9 @@ def test_categories_are_fetched_once_into_the_cache(bucket, tmp_path, monkeypatc
     )
     wanted = {"train": 5, "val": 5, "test": 5}
     for _ in range(2):
-        assert read_source("quickdraw", ["hot dog"], wanted, 0).records == 30
+        assert read_drawings("quickdraw", ["hot dog"], wanted, 0).records == 30
     assert bucket.starts == [0]
     with pytest.raises(UserError, match="spelling of 'cold dog'"):
-        read_source("quickdraw", ["cold dog"], wanted, 0)
+        read_drawings("quickdraw", ["cold dog"], wanted, 0)
     with pytest.raises(UserError, match="not a QuickDraw category"):
-        read_source("quickdraw", ["../cat"], wanted, 0)
+        read_drawings("quickdraw", ["../cat"], wanted, 0)

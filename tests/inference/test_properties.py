@@ -21,10 +21,10 @@ from sketchpipe.inference.tracing import trace
 from sketchpipe.inference.vectorise import vectorise
 from sketchpipe.models.pen import Pen, PenShape
 from sketchpipe.models.pen_network import PenNetwork
-from sketchpipe.models.store import find_weights, load_pen
+from sketchpipe.models.store import load_weights
 from sketchpipe.pipeline import draw
 from sketchpipe.strokes.geometry import flatten_cubics, length, resample
-from sketchpipe.strokes.svg_reader import read_centre_lines
+from sketchpipe.strokes.svg_reader import read_strokes
 from sketchpipe.strokes.writers import render
 
 seeds = st.integers(0, 10_000)
@@ -45,7 +45,7 @@ def test_random_curves_are_traced_once_and_closely(seed, width):
 def test_noise_of_any_size_gives_finite_strokes_near_the_page(seed, height, width, share, channels):
     rng = np.random.default_rng(seed)
     pixels = np.where(rng.random((height, width, *channels)) < share, rng.integers(0, 128), 255).astype(np.uint8)
-    for stroke in vectorise(Picture(pixels), partial(trace, load_pen(find_weights("clean")))).strokes:
+    for stroke in vectorise(Picture(pixels), partial(trace, Pen(load_weights("clean")))).strokes:
         assert np.abs(stroke.curves - 35).max() < 200
         assert (stroke.widths > 0).all()
 
@@ -53,9 +53,9 @@ def test_noise_of_any_size_gives_finite_strokes_near_the_page(seed, height, widt
 def test_an_untrained_pen_still_stops():
     torch.manual_seed(0)
     network = PenNetwork(PenShape(16, 1))
-    tensors = {name: value.numpy() for name, value in network.state_dict().items()}
-    tensors["head.bias"].reshape(3, -1)[:, 27:36] = 5  # it always believes that its stroke goes on
-    runs = trace(Pen(network.shape, tensors), 255 - np.asarray(scene())[..., 0])
+    weights = network.weights()
+    weights.tensors["head.bias"].reshape(3, -1)[:, 27:36] = 5  # it always believes that its stroke goes on
+    runs = trace(Pen(weights), 255 - np.asarray(scene())[..., 0])
     assert 0 < sum(map(length, runs)) < 100_000
 
 
@@ -99,7 +99,7 @@ def test_real_drawings_are_traced_completely(real_data):
 def test_real_sketches_are_traced_to_a_tenth_of_a_pixel(real_data):
     scores = []
     for file in sorted((real_data / "vector/tuberlin").glob("*.svg")):
-        lines = fit_in_box(read_centre_lines(file), np.full(2, 300), 600)
+        lines = fit_in_box([stroke.points for stroke in read_strokes(file)], np.full(2, 300), 600)
         drawing = draw(picture(polylines(lines), (600, 600), 2.5))
         scores.append(centre_line_scores([stroke.run for stroke in drawing.strokes], lines, drawing.size))
     assert np.mean([score["centre_line_px"] for score in scores]) < 0.11
