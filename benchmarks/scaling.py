@@ -15,10 +15,10 @@ from sketchpipe.trainers.recipes import RECIPES
 from sketchpipe.trainers.run_folder import RunFolder
 
 
-def main(name: str = "rough", steps: str = "100") -> None:
+def main(name: str = "rough", steps: str = "40") -> None:
     recipe, cores = RECIPES[name], sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as folder:
-        data = build_data(recipe.data_kinds[0], out=Path(folder) / "data", count=2000)
+        data = build_data(recipe.data_kinds[0], out=Path(folder) / "data", count=500)
         for nodes in (0, 1, 2, 4):
             run, workers = Path(folder) / f"run-{nodes}", max(nodes, 1)
             command = [Path(sys.executable).with_name("sketchpipe"), "train", name, "--data", data, "--out", run]
@@ -28,7 +28,7 @@ def main(name: str = "rough", steps: str = "100") -> None:
                 [*pinned, *map(str, command + (["--nodes", nodes] if nodes else []))], check=True, capture_output=True
             )
             rows = RunFolder(run).log.rows()
-            rates = sorted(row["samples_per_second"] for row in rows[1:])
+            rates = sorted(row["samples_per_second"] for row in rows[1:] or rows)
             print(
                 f"{f'{nodes} node(s)' if nodes else 'without Ray':12} {rates[len(rates) // 2]:8.1f} samples/s, "
                 f"data wait {rows[-1]['data_wait_share']:.1%}, first logged step at {rows[0]['time'] - began:.0f} s"

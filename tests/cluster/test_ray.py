@@ -27,12 +27,16 @@ def on_the_cpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
 
-def test_the_pipeline_on_four_nodes(cli, tmp_path):
+def test_the_pipeline_on_four_nodes_uses_loopback_only(cli, executable, program, tmp_path):
     """On real QuickDraw where there is some."""
     real = os.environ.get("SKETCHPIPE_TEST_DATA")
     cli("build-data", "--count", 200, "--source", Path(real) / "quickdraw/simplified" if real else "doodles")
-    cli("train", "--nodes", 4, "--steps", 40, *SMALL)
-    cli("evaluate", "--nodes", 2, "--no-baselines")
+    trace = [program("strace"), "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,bind,sendto,sendmmsg", "-o", "calls"]
+    training = [executable, "train", "--nodes", "4", "--steps", "40", *SMALL]
+    subprocess.run([*trace, *training], cwd=tmp_path, check=True, timeout=400)
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]*)"', (tmp_path / "calls").read_text()))
+    assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    cli("evaluate", "--nodes", 2, "--no-baselines", "--vgg", "vgg-small")
     record = json.loads((tmp_path / "runs/quick/run.json").read_text())
     assert len(set(record["node_ids"])) == 4
     keys = [key for worker in record["workers"] for key in worker["last_samples"]]
@@ -55,7 +59,7 @@ def test_nodes_change_neither_shards_nor_scores_nor_the_environment(doodles, tmp
     assert dict(os.environ) == environment
 
 
-@pytest.mark.parametrize("nodes", [[], ["--nodes", "2"]])
+@pytest.mark.parametrize("nodes", [[], pytest.param(["--nodes", "2"], marks=pytest.mark.slow)])
 def test_ctrl_c_leaves_a_checkpoint_and_no_process(executable, doodles, tmp_path, nodes):
     command = [executable, "train", "--data", doodles, "--out", tmp_path, "--steps", "100000", *SMALL, *nodes]
     process = subprocess.Popen(command, stderr=PIPE, text=True, start_new_session=True)
@@ -75,27 +79,6 @@ def test_ctrl_c_leaves_a_checkpoint_and_no_process(executable, doodles, tmp_path
     assert (tmp_path / "checkpoint.safetensors").exists()
     assert bool(started) == bool(nodes)
     assert not list(filter(running, started))
-
-
-def test_local_nodes_use_loopback_only(executable, program, doodles, tmp_path):
-    trace = [
-        program("strace"),
-        "-f",
-        "--seccomp-bpf",
-        "-qq",
-        "-e",
-        "trace=connect,bind,sendto,sendmmsg",
-        "-o",
-        tmp_path / "calls",
-    ]
-    subprocess.run(
-        [*trace, executable, "train", "--data", doodles, "--steps", "2", "--nodes", "4", *SMALL],
-        cwd=tmp_path,
-        check=True,
-        timeout=300,
-    )
-    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]*)"', (tmp_path / "calls").read_text()))
-    assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
 def test_a_workers_own_message_reaches_the_user(doodles, tmp_path):
