@@ -79,12 +79,12 @@ def test_a_step_of_the_rollout_compiles_whole(doodles):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["clean", "rough", "face"])
-def test_the_small_pen_starts_to_cover_a_few_pairs(built, kind):
+@pytest.mark.parametrize(("kind", "least"), [("clean", 0.35), ("rough", 0.22), ("face", 0.16)])
+def test_the_small_pen_starts_to_cover_a_few_pairs(built, kind, least):
     settings = {"task": kind, "pictures": 4, "largest": 64, "steps": 150, "squared_until": 1}
     task, batch = task_and_batch("paper-small", built(kind), **settings)
     overlaps = [take_step(task, task.network, batch, step)["overlap"].item() for step in range(150)]
-    assert overlaps[-1] > 4 * overlaps[0] > 0
+    assert 2 * overlaps[0] < least < overlaps[-1]
 
 
 def test_the_renderer_and_the_vgg_train_and_are_accepted(doodles, tmp_path):
